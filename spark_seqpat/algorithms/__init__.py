@@ -1,0 +1,1 @@
+"""The papers' algorithms. They see the histories only through `histories.Histories`."""

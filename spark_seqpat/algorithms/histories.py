@@ -1,0 +1,63 @@
+"""The seam between the algorithms and wherever the histories are kept."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+from spark_seqpat.kernels.block import Block
+from spark_seqpat.kernels.counts import Counts
+from spark_seqpat.kernels.focus import Focus, focus_on
+
+Kernel = Callable[..., Iterator[Counts]]
+
+
+class Job(NamedTuple):
+    """Run `kernel(block, *arguments)` on every block. Its keys are below `keys`.
+
+    `volume`, if known, bounds the counts that all blocks together hand back.
+    """
+
+    name: str
+    kernel: Kernel
+    arguments: tuple[Any, ...]
+    keys: int
+    volume: int | None = None
+
+
+class Total(NamedTuple):
+    """`counted` keys had a count, and `reached` of them reached the threshold.
+
+    `counts` holds those, unless they are more than the limit: then it is not to be used.
+    """
+
+    counts: Counts
+    counted: int
+    reached: int
+
+
+class Histories(Protocol):
+    def total(self, job: Job, threshold: int, limit: int) -> Total:
+        """Make one pass: sum the job's counts over all blocks, by key."""
+
+
+@dataclass(frozen=True)
+class FocusedHistories:
+    """Histories cut down, in each pass, to where patterns with the required items can lie."""
+
+    histories: Histories
+    focus: Focus
+    window: int
+
+    def total(self, job: Job, threshold: int, limit: int) -> Total:
+        arguments = self.focus, self.window, job.kernel, job.arguments
+        return self.histories.total(
+            job._replace(kernel=_focused, arguments=arguments), threshold, limit
+        )
+
+
+def _focused(
+    block: Block, focus: Focus, window: int, kernel: Kernel, arguments: tuple[Any, ...]
+) -> Iterator[Counts]:
+    return kernel(focus_on(block, focus, window), *arguments)

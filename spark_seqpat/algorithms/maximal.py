@@ -1,0 +1,55 @@
+"""The maximal phase. Whether one pattern contains another is asked of the trie walk."""
+
+import numpy as np
+
+from spark_seqpat.algorithms.counting import batches
+from spark_seqpat.algorithms.query import Frequent
+from spark_seqpat.kernels.patterns import Matcher, Patterns
+from spark_seqpat.kernels.ragged import Ints, Mask, Ragged
+from spark_seqpat.kernels.support import cover
+from spark_seqpat.timing import Timing
+
+# Items per block of patterns that are walked as histories.
+BLOCK = 4_000_000
+
+
+def maximal_phase(frequent: Frequent, kind: str, groups: Ragged | None = None) -> Frequent:
+    """Keep the patterns that no other contains; for `closed`, no other of the same freq.
+
+    Looking only one item up would be wrong under gaps and filters, where the nearest container may
+    be several items larger.
+    """
+    patterns = frequent.patterns
+    if kind == "all" or not len(patterns):
+        return frequent
+    tags = frequent.freq if kind == "closed" else np.zeros(len(patterns), np.int64)
+    matcher, nodes = patterns.matcher(Timing())
+    uncovered = np.full(matcher.trie.nodes, -1, np.int64)
+    uncovered[nodes] = tags
+    sizes = patterns.sizes
+    # Largest first: whatever a covered pattern contains, its container has covered already.
+    for size in np.flatnonzero(np.bincount(sizes))[::-1]:
+        rows = np.flatnonzero((sizes == size) & (uncovered[nodes] >= 0))
+        _cover(patterns.take(rows), groups, matcher, nodes[rows], tags[rows], uncovered)
+    return frequent.where(uncovered[nodes] >= 0)
+
+
+def contained_in(patterns: Patterns, containers: Patterns) -> Mask:
+    """Mark the patterns that some container contains."""
+    matcher, nodes = patterns.matcher(Timing())
+    uncovered, tags = np.zeros(matcher.trie.nodes, np.int64), np.zeros(len(containers), np.int64)
+    _cover(containers, None, matcher, tags - 1, tags, uncovered)
+    return uncovered[nodes] < 0
+
+
+def _cover(
+    containers: Patterns,
+    groups: Ragged | None,
+    matcher: Matcher,
+    own: Ints,
+    tags: Ints,
+    uncovered: Ints,
+) -> None:
+    for rows in batches(containers.sizes, BLOCK):
+        block = containers.take(rows).as_histories(groups)
+        cover(block, matcher, own[rows], tags[rows], uncovered)

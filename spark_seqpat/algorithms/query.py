@@ -1,0 +1,80 @@
+"""A search in terms of item codes, and its answer."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from spark_seqpat.kernels.focus import Focus
+from spark_seqpat.kernels.patterns import Patterns
+from spark_seqpat.kernels.ragged import Ints, Mask, Ragged, owners_of
+from spark_seqpat.settings import Settings
+from spark_seqpat.timing import Timing
+
+UNLIMITED = 2**31
+
+
+class Frequent(NamedTuple):
+    """Patterns with their freq."""
+
+    patterns: Patterns
+    freq: Ints
+
+    def where(self, keep: Mask) -> Frequent:
+        rows = np.flatnonzero(keep)
+        return Frequent(self.patterns.take(rows), self.freq[rows])
+
+
+@dataclass(frozen=True)
+class Query:
+    """Item codes run from the commonest item down, so any threshold keeps a prefix of them.
+
+    `groups[code]` lists the item's groups when levels are mixed. In `focus`, -1 stands for an
+    item that is too rare to have a code.
+    """
+
+    settings: Settings
+    min_count: int
+    item_freq: Ints
+    timing: Timing = field(default_factory=Timing)
+    focus: Focus = field(default_factory=Focus)
+    groups: Ragged | None = None
+
+    @property
+    def max_length(self) -> int:
+        return min(self.settings.max_length or UNLIMITED, self.max_items)
+
+    @property
+    def max_items(self) -> int:
+        return self.settings.max_items or UNLIMITED
+
+    def related(self, items: Ints, others: Ints) -> Mask:
+        """Mark the pairs that are one item twice, or an item and a group of its own."""
+        related: Mask = items == others
+        if self.groups is not None:
+            width = np.int64(len(self.groups))
+            known = owners_of(self.groups.starts) * width + self.groups.values.astype(np.int64)
+            items, others = items.astype(np.int64), others.astype(np.int64)
+            related |= np.isin(items * width + others, known) | np.isin(
+                others * width + items, known
+            )
+        return related
+
+    def wanted(self, patterns: Patterns) -> Mask:
+        """Mark the patterns that pass the filters which a subsequence of theirs may fail.
+
+        The other filters never let a failing candidate be counted.
+        """
+        wanted = patterns.lengths >= self.settings.min_length
+        for role, item in self.focus._asdict().items():
+            if item is None:
+                continue
+            holds = patterns.litemsets_with(np.arange(len(self.item_freq)) == item)
+            if role == "containing":
+                wanted &= patterns.sequences.sums(holds) > 0
+            else:
+                ends = patterns.sequences
+                wanted &= holds[ends.firsts if role == "starts_with" else ends.lasts]
+        return wanted

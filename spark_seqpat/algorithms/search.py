@@ -1,0 +1,46 @@
+"""From histories to the frequent patterns that pass every filter."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from spark_seqpat.algorithms.apriori_all import apriori_all
+from spark_seqpat.algorithms.apriori_some import apriori_some
+from spark_seqpat.algorithms.counting import Counter
+from spark_seqpat.algorithms.dynamic_some import dynamic_some
+from spark_seqpat.algorithms.gsp import gsp
+from spark_seqpat.algorithms.histories import FocusedHistories, Histories
+from spark_seqpat.algorithms.lattice import Lattice
+from spark_seqpat.algorithms.litemsets import litemset_phase
+from spark_seqpat.algorithms.query import Frequent, Query
+from spark_seqpat.algorithms.top_k import top_k
+from spark_seqpat.kernels.focus import Focus
+from spark_seqpat.kernels.patterns import Patterns
+from spark_seqpat.passes import PassLog
+
+SEQUENCE_PHASE: dict[str, Callable[[Lattice], None]] = {
+    "apriori-all": apriori_all,
+    "apriori-some": apriori_some,
+    "dynamic-some": dynamic_some,
+    "gsp": gsp,
+}
+
+
+def find_frequent(histories: Histories, query: Query, log: PassLog) -> Frequent:
+    """The litemset and sequence phases; every pass transforms the histories on the fly.
+
+    AprioriSome and DynamicSome leave out some patterns that are not maximal.
+    """
+    if -1 in query.focus or not len(query.item_freq):
+        return Frequent(Patterns.of([]), np.empty(0, np.int64))
+    if query.focus != Focus():
+        histories = FocusedHistories(histories, query.focus, query.timing.window)
+
+    def search(min_count: int) -> Frequent:
+        lattice = litemset_phase(Counter(histories, query, log, min_count))
+        SEQUENCE_PHASE[query.settings.chosen_algorithm](lattice)
+        found = lattice.frequent()
+        return found.where(query.wanted(found.patterns))
+
+    k = query.settings.top_k
+    return top_k(search, query, k) if k else search(query.min_count)

@@ -1,0 +1,1 @@
+"""From patterns to action: rules, predictions, matches and comparisons."""

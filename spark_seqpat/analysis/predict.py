@@ -1,0 +1,145 @@
+"""Each customer's next items."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyarrow.compute as pc
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+from pyspark.sql.pandas.types import from_arrow_type
+
+from spark_seqpat.analysis.reapply import reread
+from spark_seqpat.analysis.rows import Catalogue, offer_rows
+from spark_seqpat.cluster.sort_phase import map_blocks, sort_phase
+from spark_seqpat.errors import UsageError
+from spark_seqpat.events.columns import as_item, cleaned, find_column, plain_name
+from spark_seqpat.events.times import typed_time
+from spark_seqpat.kernels.offers import Offers
+from spark_seqpat.kernels.ragged import Ints, Mask, changes, starts_of
+from spark_seqpat.settings import Moment
+from spark_seqpat.tables import Tables
+from spark_seqpat.timing import FOREVER, SECOND
+from spark_seqpat.vocabulary import Vocabulary
+
+TIMES = ("triggered_at", "due_from", "due_at", "due_until")
+
+
+@dataclass(frozen=True)
+class Request:
+    """The arguments of `Result.predict`, which describes them."""
+
+    top: int
+    as_of: Moment | None
+    new_only: bool
+    due_only: bool
+    exclude: DataFrame | None
+    items: Iterable[object] | None
+
+
+def predict(tables: Tables, df: DataFrame, request: Request) -> DataFrame:
+    if type(request.top) is not int or request.top < 1:
+        raise UsageError(f"--top is a whole number from 1 up; got {request.top!r}.")
+    catalogue = _catalogue(tables, request)
+    if request.as_of is not None:
+        tables.clock.time_of(request.as_of, "--as-of")
+    by_position = tables.settings.sequence is not None
+    if by_position and request.as_of is not None:
+        raise UsageError("--as-of needs a time column, and this result was mined from sequences.")
+    log, now = reread(tables, df, until=request.as_of)
+    if request.as_of is not None:
+        now = log.clock.time_of(request.as_of, "--as-of")
+
+    histories = sort_phase(log.rows)
+    if request.exclude is not None:
+        earlier = _earlier_offers(request.exclude, tables)
+        histories = histories.join(
+            earlier, F.col("customer").cast("string") == F.col("who"), "left"
+        )
+    schema = T.StructType(
+        [
+            histories.schema["customer"],
+            T.StructField("rank", T.IntegerType()),
+            T.StructField("item", from_arrow_type(catalogue.items.type)),
+            T.StructField("label", T.StringType()),
+            T.StructField("score", T.DoubleType()),
+            *(T.StructField(name, T.StringType()) for name in ("reason", "rule", "rule_id")),
+            *(T.StructField(name, T.LongType()) for name in TIMES),
+        ]
+    )
+    rows = map_blocks(
+        histories, partial(offer_rows, catalogue, None if by_position else now), schema
+    )
+    return rows.withColumns({name: typed_time(F.col(name), log.clock) for name in TIMES})
+
+
+def _catalogue(tables: Tables, request: Request) -> Catalogue:
+    rules, vocabulary = tables.require_rules(), Vocabulary(tables.items)
+    clock, recent = tables.clock, tables.items["recent_freq"].to_numpy()
+    antecedents = vocabulary.encode(rules["antecedent"].combine_chunks())
+    matcher, nodes = antecedents.matcher(tables.settings.timing(clock.instants))
+
+    consequents = rules["consequent"].combine_chunks()
+    rule = pc.list_parent_indices(consequents).to_numpy()
+    item = pc.index_in(consequents.flatten(), vocabulary.items).to_numpy()
+    # Confidence spans the whole log. The item's recent share of its buyers brings it up to date.
+    score = rules["confidence"].to_numpy()[rule] * recent[item] / vocabulary.freq[item]
+    on_offer = _on_offer(tables, vocabulary, request)
+    order = np.lexsort((rule, -score, item, nodes[rule]))
+    order = order[on_offer[item[order]] & (score[order] > 0)]
+    if not request.due_only:
+        order = order[changes(nodes[rule[order]], item[order])]
+    rule, item, score = rule[order], item[order], score[order]
+
+    unit = SECOND if clock.instants else 1
+    columns = (rules[f"wait_{name}"].to_numpy()[rule] for name in ("p25", "median", "p75"))
+    waits = np.array([np.rint(column).astype(np.int64) * unit for column in columns])
+    offers = Offers(
+        starts=starts_of(np.bincount(nodes[rule], minlength=matcher.trie.nodes)),
+        items=item,
+        scores=score,
+        opens=waits[0].copy() if request.due_only else np.full(len(rule), -FOREVER),
+        closes=waits[2].copy() if request.due_only else np.full(len(rule), FOREVER),
+        fillers=_fillers(recent, on_offer, request),
+        alphabet=len(recent),
+        top=min(request.top, max(1, len(recent))),
+        new_only=bool(request.new_only),
+    )
+    texts = (rules[name].take(rule).combine_chunks() for name in ("pattern", "pattern_id"))
+    return Catalogue(matcher, offers, waits, vocabulary.items, vocabulary.labels, *texts)
+
+
+def _on_offer(tables: Tables, vocabulary: Vocabulary, request: Request) -> Mask:
+    if request.items is not None:
+        named = [request.items] if isinstance(request.items, str | int) else request.items
+        return np.isin(np.arange(len(vocabulary.items)), [vocabulary.code(item) for item in named])
+    if tables.settings.mixes_levels:
+        # A department would outrank every product in it.
+        groups: Mask = pc.starts_with(vocabulary.items, "[").to_numpy(zero_copy_only=False)
+        return ~groups
+    return np.ones(len(vocabulary.items), np.bool_)
+
+
+def _fillers(recent: Ints, on_offer: Mask, request: Request) -> Ints:
+    """Recent best sellers. With no more items named than ranks, they would give all to everyone."""
+    if request.due_only or (request.items is not None and on_offer.sum() <= request.top):
+        return np.empty(0, np.int64)
+    order = np.argsort(-recent, kind="stable")
+    return order[on_offer[order] & (recent[order] > 0)]
+
+
+def _earlier_offers(exclude: DataFrame, tables: Tables) -> DataFrame:
+    """From an earlier list, or a table with the log's own column names."""
+    is_list = {"customer", "item"} <= set(map(plain_name, exclude.columns))
+    names = ("customer", "item") if is_list else (tables.settings.customer, tables.settings.item)
+    customer, item = (find_column(exclude, str(name), "--exclude") for name in names)
+    # Our CSV puts an apostrophe before what a spreadsheet would take for a formula.
+    who, what = (
+        F.regexp_replace(column.cast("string"), r"^'(?=[=+\-@])", "")
+        for column in (cleaned(*customer), as_item(*item, "--exclude"))
+    )
+    return exclude.groupBy(who.alias("who")).agg(F.collect_set(what).alias("excluded"))

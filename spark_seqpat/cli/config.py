@@ -1,0 +1,62 @@
+"""`--config FILE.toml`: every option under its flag's name. Flags win."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+import rich_click as click
+
+from spark_seqpat.errors import UsageError
+from spark_seqpat.settings import refuse_unknown
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+# A flag for one of these also overrides the file's value for the other.
+_RIVALS = {"min_support": "min_count", "min_count": "min_support"}
+
+
+def with_config(options: dict[str, Any], ignored: Collection[str] = ()) -> dict[str, Any]:
+    """The command's options, with those that were not given taken from the file.
+
+    `ignored` keys belong to another command that the same file may serve.
+    """
+    options = dict(options)
+    if (path := options.pop("config")) is None:
+        return options
+    try:
+        written = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise UsageError(f"Cannot read --config {path}: {error}") from None
+    written = {key.replace("-", "_"): value for key, value in written.items() if key not in ignored}
+    context = click.get_current_context()
+    parameters = {p.name: p for p in context.command.params if p.name in options}
+    refuse_unknown(written, list(map(str, parameters)), f"key in {path} named")
+
+    given = {name for name, value in options.items() if value not in (None, (), {})}
+    for name, value in written.items():
+        if isinstance(options[name], dict):
+            if not isinstance(value, dict):
+                raise UsageError(f"In {path}, {name} is a table: [{name}].")
+            options[name] = _flat(value) | options[name]
+        elif name not in given and _RIVALS.get(name) not in given:
+            values = [str(v) for v in (value if isinstance(value, list) else [value])]
+            typed = values if isinstance(options[name], tuple) else ",".join(values)
+            options[name] = parameters[name].type_cast_value(context, typed)
+    return options
+
+
+def _flat(table: dict[str, Any], prefix: str = "") -> dict[str, str]:
+    """TOML reads spark.driver.memory as nested tables."""
+    flat: dict[str, str] = {}
+    for key, value in table.items():
+        if isinstance(value, dict):
+            flat |= _flat(value, f"{prefix}{key}.")
+        else:
+            flat[prefix + key] = str(value).lower() if isinstance(value, bool) else str(value)
+    return flat

@@ -1,0 +1,149 @@
+"""From a command's options to a session, a log or a stored result.
+
+Spark is imported only when it is needed, so that commands on local results start at once.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import rich_click as click
+
+from spark_seqpat.errors import UsageError
+from spark_seqpat.settings import Settings
+from spark_seqpat.storage.folder import MANIFEST, read_folder
+from spark_seqpat.tables import Tables
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+    from spark_seqpat.storage.files import Files
+    from spark_seqpat.storage.source import Source
+
+
+@dataclass
+class Inputs:
+    options: Mapping[str, Any]
+    _spark: SparkSession | None = None
+
+    @property
+    def spark(self) -> SparkSession:
+        """Started at first use, and stopped when the command ends."""
+        if self._spark is None:
+            from spark_seqpat.cli.session import spark_session
+
+            given = self.options
+            session = spark_session(
+                given.get("master"), given.get("conf") or {}, bool(given.get("verbose"))
+            )
+            self._spark = click.get_current_context().with_resource(session)
+        return self._spark
+
+    @property
+    def files(self) -> Files:
+        from spark_seqpat.storage.files import Files
+
+        return Files(self.spark)
+
+    @property
+    def source(self) -> Source:
+        from spark_seqpat.storage.source import Source
+
+        given = self.options
+        if not given["input"] and not given["format"]:
+            raise UsageError("Name the input: files, folders or globs.")
+        encoding = given["encoding"] or Source.encoding
+        return Source(
+            given["input"], given["format"], encoding, bool(given["multiline"]), given["option"]
+        )
+
+    def mining_options(self) -> dict[str, Any]:
+        """The keywords for `mine`, checked before Spark is started."""
+        options = {field.name: self.options.get(field.name) for field in fields(Settings)}
+        paths = self.source.paths
+        is_spmf = self.source.format == "spmf" or bool(paths and all(map(_may_be_spmf, paths)))
+        if is_spmf and not any(options[name] for name in ("customer", "time", "item", "sequence")):
+            options["sequence"] = "sequence"
+        if bool(self.options["taxonomy"]) != bool(Settings.of(options).levels):
+            raise UsageError(
+                "--taxonomy and --levels go together: the product table and its columns."
+            )
+        return options
+
+    def log(self, settings: Settings) -> DataFrame:
+        from spark_seqpat.storage.logs import read_source
+
+        names = settings.customer, settings.time, settings.item, settings.label, settings.sequence
+        return read_source(self.spark, self.source, [name for name in names if name])
+
+    def table(self, path: str, columns: Sequence[str]) -> DataFrame:
+        """A side input, such as the product table. `table:NAME` is a table of the catalog."""
+        from spark_seqpat.storage.logs import read_source
+        from spark_seqpat.storage.source import Source
+
+        name = path.removeprefix("table:")
+        source = Source([name], None if name == path else "table", self.source.encoding)
+        return read_source(self.spark, source, columns)
+
+    def taxonomy(self, settings: Settings) -> DataFrame | None:
+        return self.table(self.options["taxonomy"], settings.levels) if settings.levels else None
+
+    def result(self, path: str) -> Tables:
+        if is_local(path):
+            return read_folder(local_path(path))
+        from spark_seqpat.storage.results import load_result
+
+        return load_result(self.files, path)
+
+    def result_before(self, path: str) -> str | None:
+        """The complete result beside this one whose name comes last before it."""
+        if is_local(path):
+            folder = local_path(path).resolve()
+            beside = {e.name: str(e) for e in folder.parent.iterdir() if (e / MANIFEST).exists()}
+            name = folder.name
+        else:
+            files = self.files
+            parent, _, name = files.qualified(path).rpartition("/")
+            folders = [entry for entry in files.children(parent) if entry.is_folder]
+            beside = {e.name: e.path for e in folders if files.entry(f"{e.path}/{MANIFEST}")}
+        return next((beside[other] for other in sorted(beside, reverse=True) if other < name), None)
+
+    def write_text(self, path: str, text: str) -> None:
+        """Replace a file only once the new one is whole."""
+        partial = f"{path}.partial"
+        if is_local(path):
+            try:
+                local_path(partial).write_text(text, encoding="utf-8")
+                local_path(partial).replace(local_path(path))
+            except OSError as error:
+                raise UsageError(f"Cannot write {path}: {error.strerror}.") from None
+            return
+        with tempfile.TemporaryDirectory() as folder:
+            (local := Path(folder) / "text").write_text(text, encoding="utf-8")
+            files = self.files
+            files.upload(local, partial)
+            if (old := files.entry(path)) and not old.is_folder:
+                files.delete(path)
+            files.move(partial, path)
+
+
+def is_local(path: str) -> bool:
+    """Under spark-submit, a path without a scheme is on the cluster's default file system."""
+    has_scheme = re.match(r"[A-Za-z][\w+.-]+:/", path)
+    return path.startswith("file:") or not (has_scheme or "PYSPARK_GATEWAY_PORT" in os.environ)
+
+
+def local_path(path: str) -> Path:
+    return Path(re.sub("^file:(//)?", "", path))
+
+
+def _may_be_spmf(path: str) -> bool:
+    if is_local(path) and local_path(path).is_dir():
+        return any(local_path(path).rglob("*.spmf*"))
+    return re.search(r"(?i)\.(spmf|txt)(\.gz|\.bz2)?$", path) is not None

@@ -1,0 +1,50 @@
+"""The entry point, and how failures become messages and exit codes."""
+
+from __future__ import annotations
+
+import io
+import sys
+from collections.abc import Sequence
+
+import rich_click as click
+
+from spark_seqpat import __version__
+from spark_seqpat.cli import apply, mine, stored
+from spark_seqpat.cli.terminal import say
+from spark_seqpat.errors import SeqpatError
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.rich_config({"max_width": 110, "commands_before_options": True})
+@click.command_panel("Mine", commands=["mine", "generate"])
+@click.command_panel("Look at a result", commands=["show", "report", "diff", "explain"])
+@click.command_panel("Act on it", commands=["predict", "evaluate"])
+@click.version_option(__version__, prog_name="seqpat")
+def seqpat() -> None:
+    """Find what many customers buy in the same order, on Apache Spark.
+
+    \b
+    seqpat mine sales.csv --customer id --time date --item sku --min-support 2% --output result
+    seqpat show result --min-length 3
+    """
+
+
+for command in (
+    *(mine.mine, mine.evaluate, mine.generate),
+    *(stored.show, stored.diff, stored.report),
+    *(apply.predict, apply.explain),
+):
+    seqpat.add_command(command)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command, and exit with its code."""
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Exports must hold any item, whatever the locale.
+        sys.stdout.reconfigure(encoding="utf-8")
+    try:
+        seqpat.main(arguments, prog_name="seqpat")
+    except SeqpatError as error:
+        say(f"Error: {error}")
+        sys.exit(error.exit_code)

@@ -1,0 +1,137 @@
+"""The commands on stored results: `show`, `diff` and `report`. Local ones start no JVM."""
+
+from __future__ import annotations
+
+import io
+import sys
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import rich_click as click
+
+from spark_seqpat.analysis.browse import SORTS, View, browse
+from spark_seqpat.cli.inputs import Inputs
+from spark_seqpat.cli.options import FILTERS, GOAL, Flag, flags
+from spark_seqpat.cli.terminal import print_patterns, print_rules, print_table, say
+from spark_seqpat.errors import UsageError
+from spark_seqpat.report.summary import headline, percent
+from spark_seqpat.storage.exports import FORMATS, export
+from spark_seqpat.storage.folder import REPORT
+
+VIEW: list[Flag] = [
+    ("--rules/--patterns", None, "Show the rules."),
+    ("--search", "TEXT", "Text anywhere in the pattern, in any letter case."),
+    *GOAL[:2],
+    *FILTERS,
+]
+
+
+@click.command()
+@click.argument("result")
+@flags({"Filters": VIEW, "Output": [("--limit", "N", "Default: 50 in a table, otherwise all.")]})
+@click.option("--sort", type=click.Choice(SORTS), panel="Output", help="Default: as stored.")
+@click.option(
+    "--format",
+    "text_format",
+    type=click.Choice(["table", *FORMATS]),
+    default="table",
+    panel="Output",
+)
+def show(result: str, limit: int | None, text_format: str, **view: Any) -> None:
+    """Filter, sort and print a saved result.
+
+    \b
+    seqpat show result --search teacup --min-length 2
+    seqpat show result --rules --sort wait --format csv > rules.csv
+    """
+    tables = Inputs({}).result(result)
+    rows = browse(tables, View(**view))
+    if text_format != "table":
+        export(rows.slice(0, limit), text_format, sys.stdout)
+        return
+    shown = rows.slice(0, limit or 50)
+    say(headline(tables))
+    if view["rules"]:
+        print_rules(shown, tables.clock.instants)
+    else:
+        print_patterns(shown)
+    say(f"Showing {len(shown):,} of the {len(rows):,} that match.")
+
+
+CHANGES: list[Flag] = [
+    ("--limit", "N", "Rows of each kind in the table. Default: 10."),
+    ("--output", "FILE", "Also write every change to this CSV file."),
+]
+
+
+@click.command()
+@click.argument("results", nargs=-1, metavar="[OLD] NEW")
+@flags({"Output": CHANGES})
+@click.option(
+    "--format",
+    "text_format",
+    type=click.Choice(["table", "csv", "jsonl"]),
+    default="table",
+    panel="Output",
+)
+def diff(results: tuple[str, ...], limit: int | None, output: str | None, text_format: str) -> None:
+    """Show the patterns that appeared, vanished or changed most in support.
+
+    Without OLD, it is the result beside NEW whose name comes last before NEW's.
+
+    \b
+    seqpat diff results/2011-11-01 results/2011-12-01
+    seqpat diff results/2011-12-01 --output changes.csv
+    """
+    from spark_seqpat.analysis import diff as comparison
+
+    if len(results) not in (1, 2):
+        raise UsageError("Name two results: seqpat diff OLD NEW.")
+    inputs = Inputs({})
+    new = inputs.result(results[-1])
+    old_path = results[0] if len(results) == 2 else inputs.result_before(results[0])
+    if old_path is None:
+        say("There is no earlier result to compare with.")
+        return
+    old = inputs.result(old_path)
+    if differing := comparison.differing_settings(old, new):
+        say(f"Note: the two were mined with different {', '.join(differing)}.")
+    changes = comparison.diff(old, new)
+    if output:
+        export(changes, "csv", text := io.StringIO())
+        inputs.write_text(output, text.getvalue())
+    if text_format != "table":
+        export(changes, text_format, sys.stdout)
+        return
+    kinds = {kind: changes.filter(pc.field("change") == kind) for kind in comparison.CHANGES}
+    counts = ", ".join(f"{len(rows):,} {kind}" for kind, rows in kinds.items() if len(rows))
+    say(f"Since {old_path}: {counts or 'no change'}.")
+    top = pa.concat_tables(rows.slice(0, limit or 10) for rows in kinds.values()).to_pylist()
+    print_table(
+        ["change", "was", "now", "pattern"],
+        (
+            [
+                row["change"],
+                *(row[s] and percent(row[s]) for s in ("old_support", "new_support")),
+                row["pattern"],
+            ]
+            for row in top
+        ),
+    )
+
+
+@click.command()
+@click.argument("result")
+@flags({"Output": [("--output", "FILE", f"Default: {REPORT} in the result's folder.")]})
+def report(result: str, output: str | None) -> None:
+    """Write a saved result's report again, as one HTML file that works offline.
+
+    \b
+    seqpat report result --output for-the-buyers.html
+    """
+    from spark_seqpat.report.page import report_html
+
+    inputs, path = Inputs({}), output or f"{result.rstrip('/')}/{REPORT}"
+    inputs.write_text(path, report_html(inputs.result(result)))
+    say(f"Wrote {path}.")

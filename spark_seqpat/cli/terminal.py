@@ -1,0 +1,94 @@
+"""Results go to standard output; progress and messages to standard error."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import pyarrow as pa
+from rich import box
+from rich.console import Console
+from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+from rich.table import Table
+from rich.text import Text
+
+from spark_seqpat.passes import Pass
+from spark_seqpat.report.summary import percent
+from spark_seqpat.timing import SECOND, spell
+
+
+def say(message: str) -> None:
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def printable(text: str) -> str:
+    """Users' text without the control characters that would steer a terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]], texts: int = 1) -> None:
+    """The last `texts` columns are text, which may wrap on a terminal; the others are figures."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for place, heading in enumerate(headings):
+        is_text = place >= len(headings) - texts
+        table.add_column(
+            heading, justify="left" if is_text else "right", no_wrap=not is_text, overflow="fold"
+        )
+    for row in rows:
+        table.add_row(*(Text(printable("" if cell is None else str(cell))) for cell in row))
+    console = Console(width=None if sys.stdout.isatty() else 100_000)
+    with console.capture() as captured:
+        console.print(table)
+    for line in captured.get().splitlines():
+        print(line.rstrip())
+    sys.stdout.flush()
+
+
+def print_patterns(patterns: pa.Table) -> None:
+    rows = patterns.to_pylist()
+    print_table(
+        ["customers", "support", "pattern"],
+        ([f"{row['freq']:,}", percent(row["support"]), row["pattern"]] for row in rows),
+    )
+
+
+def print_rules(rules: pa.Table, instants: bool) -> None:
+    def cells(rule: dict[str, Any]) -> list[str]:
+        wait = spell(rule["wait_median"] * (SECOND if instants else 1), instants)
+        return [f"{rule['freq']:,}", percent(rule["confidence"]), wait, rule["pattern"]]
+
+    print_table(["customers", "confidence", "median wait", "rule"], map(cells, rules.to_pylist()))
+
+
+class PassDisplay:
+    """A line for each finished pass and, on a terminal, a spinner for the running one."""
+
+    def __init__(self, live: Progress) -> None:
+        self._live, self._task = live, live.add_task("reading the input")
+
+    def started(self, step: Pass) -> None:
+        counting = f": {step.candidates:,} candidates" if step.candidates else ""
+        self._live.reset(self._task, description=step.name + counting)
+
+    def finished(self, step: Pass) -> None:
+        candidates = "" if step.candidates is None else f"{step.candidates:,} candidates"
+        kept = {"sort": "frequent items", "maximal": "kept"}.get(step.phase, "frequent")
+        frequent = "" if step.frequent is None else f"{step.frequent:,} {kept}"
+        line = f"{step.name:<26}{candidates:>24}{frequent:>22}{step.seconds:>6.1f} s"
+        self._live.console.print(line, style="dim", highlight=False, soft_wrap=True)
+        self._live.reset(self._task, description="preparing the next pass")
+
+
+@contextmanager
+def pass_display() -> Iterator[PassDisplay]:
+    columns = SpinnerColumn(), TextColumn("{task.description}"), TimeElapsedColumn()
+    live = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    display = PassDisplay(live)
+    if not live.console.is_terminal:
+        yield display
+        return
+    with live:
+        yield display

@@ -1,0 +1,1 @@
+"""Histories on Spark: the sort phase, persisted blocks, and one distributed pass."""

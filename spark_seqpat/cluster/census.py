@@ -1,0 +1,112 @@
+"""The first pass: how many customers there are, and which items are frequent."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyspark import RDD
+from pyspark.sql import Row
+
+from spark_seqpat.account import Account
+from spark_seqpat.cluster.exchange import reduce_within
+from spark_seqpat.cluster.session import settle_worker
+from spark_seqpat.cluster.sort_phase import unpack
+from spark_seqpat.errors import LimitError
+from spark_seqpat.settings import Settings
+from spark_seqpat.timing import FOREVER
+
+# Rows of item counts that a reducer holds before it adds them up.
+HELD = 2_000_000
+
+
+class Extent(NamedTuple):
+    """The size of some histories, and the account of their rows."""
+
+    account: Account
+    customers: int = 0
+    entries: int = 0
+    first_time: int = FOREVER
+    last_time: int = -FOREVER
+
+    def plus(self, other: Extent) -> Extent:
+        return Extent(
+            Account.of(self.account.records() + other.account.records()),
+            self.customers + other.customers,
+            self.entries + other.entries,
+            min(self.first_time, other.first_time),
+            max(self.last_time, other.last_time),
+        )
+
+
+class Census(NamedTuple):
+    """`items` has `item` and `freq`, commonest first. A row's number is the item's code."""
+
+    extent: Extent
+    min_count: int
+    items: pa.Table
+
+
+def take_census(packed: RDD[Row], settings: Settings) -> Census:
+    reducers = packed.context.defaultParallelism
+    parts = packed.flatMap(partial(_count_items, reducers))
+    extents, size, tables = reduce_within(
+        parts, reducers, partial(_add_up, settings), settings.max_patterns
+    )
+    extent: Extent = extents[0]
+    extent.account.check(settings.skip_bad_rows)
+    extent.account.require_rows()
+    min_count = settings.minimum_count(extent.customers)
+    if size > settings.max_patterns:
+        raise LimitError(
+            f"Stopped at single items: {size:,} reach {min_count:,} customers, which is past "
+            f"--max-patterns {settings.max_patterns:,}. Raise --min-support or --min-count."
+        )
+    # Ties go by the item, so that codes are the same in every run and for a recomputed block.
+    items = pa.concat_tables(tables).sort_by([("freq", "descending"), ("item", "ascending")])
+    return Census(extent, min_count, items.combine_chunks())
+
+
+def _count_items(reducers: int, row: Row) -> Iterator[tuple[int, tuple[Extent, pa.Table]]]:
+    """Every reducer gets the extent, since its threshold depends on the number of customers."""
+    block, dictionary, _, account = unpack(row)
+    times = block.times[np.diff(block.baskets) > 0]
+    extent = Extent(
+        account,
+        int(np.count_nonzero(np.diff(block.item_starts))),
+        len(block.items),
+        int(times.min(initial=FOREVER)),
+        int(times.max(initial=-FOREVER)),
+    )
+    freq = np.bincount(block.items[block.first_purchases()], minlength=len(dictionary))
+    table = pa.table({"item": dictionary, "freq": freq})
+    hashes = np.array([zlib.crc32(str(item).encode()) for item in dictionary.to_pylist()], np.int64)
+    for reducer in range(reducers):
+        yield reducer, (extent, table.filter(hashes % reducers == reducer))
+    settle_worker(_count_items)
+
+
+def _add_up(
+    settings: Settings, parts: Iterable[tuple[int, tuple[Extent, pa.Table]]]
+) -> tuple[Extent, int, pa.Table | None]:
+    total, tables, room = Extent(Account()), [], HELD
+    for _, (extent, table) in parts:
+        total = total.plus(extent)
+        tables.append(table)
+        if (room := room - len(table)) < 0:
+            tables, room = [_sum_by_item(tables)], HELD
+    if not tables:
+        return total, 0, None
+    items = _sum_by_item(tables)
+    items = items.filter(pc.field("freq") >= settings.minimum_count(total.customers))
+    return total, len(items), items
+
+
+def _sum_by_item(tables: list[pa.Table]) -> pa.Table:
+    sums = pa.concat_tables(tables).group_by("item", use_threads=False).aggregate([("freq", "sum")])
+    return pa.table({"item": sums["item"], "freq": sums["freq_sum"]})

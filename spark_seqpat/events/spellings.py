@@ -1,0 +1,95 @@
+"""The ways in which people write dates, each respelt as ISO 8601 for Spark to parse."""
+
+from __future__ import annotations
+
+import re
+
+from pyspark.sql import Column
+from pyspark.sql import functions as F
+
+from spark_seqpat.errors import UsageError
+
+ORDERS = ("day-first", "month-first", "year-first")
+MONTHS = "JANUARY FEBRUARY MARCH APRIL MAY JUNE JULY AUGUST SEPTEMBER OCTOBER NOVEMBER DECEMBER"
+
+_ZONE = r"(?:Z|UTC|GMT|(?:UTC|GMT)?[+-]\d\d(?::?\d\d)?)"
+_ISO = rf"^\d{{4}}-\d\d-\d\d(?:[T ]\d\d:\d\d:\d\d(?:\.\d+)?{_ZONE}?)?$"
+_CLOCK = (
+    r"(?:(?:T|,? +| AT )(?<h>\d\d?)(?:[:.](?<n>\d\d)(?:[:.](?<s>\d\d)(?:[.,](?<f>\d+))?)?)?"
+    rf" ?(?:(?<p>[AP])\.?M\.?)? ?(?<z>{_ZONE})?)?"
+)
+_WEEKDAY = r"(?:(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*\.?,? )?"
+_DAY, _MONTH, _YEAR = r"(?<d>\d\d?)", r"(?<m>\d\d?)", r"(?<y>\d{4}|\d\d)"
+_NAME, _NTH, _CUT = r"(?<m>[A-Z]{3,9})\.?", r"(?:ST|ND|RD|TH)?", r"[-/.] ?"
+_CERTAIN = (
+    rf"(?<y>\d{{4}}){_CUT}{_MONTH}{_CUT}{_DAY}",
+    rf"{_DAY}{_NTH}[-/. ]*{_NAME}[-/., ]*{_YEAR}",
+    rf"{_NAME}[-/ ]{_DAY}{_NTH}[-/, ]+{_YEAR}",
+    rf"(?<y>\d{{4}})[-/. ]{_NAME}[-/. ]{_DAY}",
+    r"(?<y>\d{4})(?<m>\d\d)(?<d>\d\d)",
+)
+_BY_ORDER = {
+    "day-first": rf"{_DAY}{_CUT}{_MONTH}{_CUT}{_YEAR}",
+    "month-first": rf"{_MONTH}{_CUT}{_DAY}{_CUT}{_YEAR}",
+    "year-first": r"(?<y>\d\d)-(?<m>\d\d)-(?<d>\d\d)",
+}
+_STRFTIME = {
+    **{"Y": "yyyy", "y": "yy", "m": "MM", "d": "dd", "b": "MMM", "B": "MMMM", "j": "DDD"},
+    **{"H": "HH", "I": "hh", "M": "mm", "S": "ss", "f": "SSSSSS", "p": "a", "z": "[XXX][X]"},
+}
+
+
+def as_iso(text: Column, order: str) -> Column:
+    """The time as `2003-06-25 08:26:00`, with its zone if it has one, or null."""
+    tidy = F.regexp_replace(F.upper(text), r"[\s\u00a0\u202f]+", " ")
+    parts = F.lit(None).cast("string")
+    for spelling in reversed((*_CERTAIN, _BY_ORDER[order])):
+        pattern = f"^{_WEEKDAY}{spelling}{_CLOCK}$"
+        groups = "|".join(f"${{{name}}}" for name in "ymdhnsfpz")
+        parts = F.when(tidy.rlike(pattern), F.regexp_replace(tidy, pattern, groups)).otherwise(
+            parts
+        )
+    # Passing the parts through a lambda makes Spark match the patterns once, not once per part.
+    respelt = F.transform(F.array(F.split(parts, r"\|")), _join_parts)[0]
+    plain = F.when(F.length(text) == 10, F.concat(text, F.lit(" 00:00:00"))).otherwise(text)
+    return F.when(text.rlike(_ISO), plain).otherwise(respelt)
+
+
+def has_zone(iso: Column) -> Column:
+    return iso.rlike(rf":\d\d(?:\.\d*)?{_ZONE}$")
+
+
+def spark_pattern(time_format: str) -> str:
+    """A strftime or Spark pattern as Spark's, made to accept 6/5 for 06/05.
+
+    >>> spark_pattern("%d/%m/%YT%H:%M"), spark_pattern("yyyyMMdd")
+    ("d/M/yyyy'T'H:mm", 'yyyyMMdd')
+    """
+
+    def respell(match: re.Match[str]) -> str:
+        if match[1] is None:
+            return f"'{match[0]}'"
+        if match[1] not in _STRFTIME:
+            raise UsageError(f"--time-format does not know %{match[1]}.")
+        return _STRFTIME[match[1]]
+
+    if "%" in time_format:
+        time_format = re.sub(r"%(.)|[A-Za-z]+", respell, time_format)
+    return re.sub(r"(?<![A-Za-z])([dMHh])\1(?![A-Za-z])", r"\1", time_format)
+
+
+def _join_parts(parts: Column) -> Column:
+    year, month, day, hour, minute, second, fraction, half, zone = (parts[i] for i in range(9))
+    century = F.when(F.length(year) == 4, "").when(year < "70", "20").otherwise("19")
+    for number, name in enumerate(MONTHS.split(), 1):
+        month = F.regexp_replace(month, f"^(?:{name}|{name[:4]}|{name[:3]})$", str(number))
+    hours = F.concat(F.lit("0"), hour).cast("int")
+    hours = (
+        F.when(half == "", hours)
+        .when(hours <= 12, hours % 12 + F.when(half == "P", 12).otherwise(0))
+        .cast("string")
+    )
+    date = F.concat(century, year, F.lit("-"), month, F.lit("-"), day)
+    minutes, seconds = F.lpad(minute, 2, "0"), F.lpad(second, 2, "0")
+    clock = [hours, F.lit(":"), minutes, F.lit(":"), seconds, F.lit("."), F.rpad(fraction, 6, "0")]
+    return F.concat(date, F.lit(" "), *clock, zone)

@@ -1,0 +1,150 @@
+"""Any time column as whole numbers that sort. Nothing here depends on the session's time zone."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from spark_seqpat.clock import EPOCH, MICROSECOND, Clock
+from spark_seqpat.errors import InputError, UsageError
+from spark_seqpat.events.columns import cleaned, find_column, try_cast
+from spark_seqpat.events.spellings import ORDERS, as_iso, has_zone, spark_pattern
+from spark_seqpat.events.survey import EPOCH_UNITS, NUMBER, instant_of, number_of, settle_spelling
+from spark_seqpat.settings import Settings
+from spark_seqpat.timing import DAY, SECOND
+
+
+@dataclass(frozen=True)
+class Times:
+    """`value` is null where `raw` is missing or unreadable.
+
+    `at_least(time)` tests the source's own column, where it is of a type that a source can filter.
+    """
+
+    raw: Column
+    value: Column
+    clock: Clock
+    at_least: Callable[[int], Column] | None = None
+
+    def in_baskets(self, basket: str | None) -> Times:
+        """Each time as the local date that starts its day or week."""
+        if basket is None:
+            return self
+        if not self.clock.instants:
+            raise UsageError(f"--basket {basket} needs dates, and the times are plain numbers.")
+        # 1 January 1970 was a Thursday, three days into its week.
+        period, lead = (DAY, 0) if basket == "day" else (7 * DAY, 3 * DAY)
+        start = F.transform(F.array(self.local), lambda t: t - F.pmod(t + lead, period))[0]
+        return Times(self.raw, start, replace(self.clock, kind="local"))
+
+    @property
+    def local(self) -> Column:
+        if self.clock.kind != "zoned":
+            return self.value
+        return F.unix_micros(F.from_utc_timestamp(F.timestamp_micros(self.value), self.clock.zone))
+
+
+def typed_time(time: Column, clock: Clock) -> Column:
+    """Back from the log's unit: a number, a timestamp, or one without a zone."""
+    if clock.kind == "local":
+        zero = F.lit(0)
+        since = F.make_dt_interval(zero, zero, zero, time.cast("decimal(19,0)") / SECOND)
+        return F.expr("TIMESTAMP_NTZ '1970-01-01 00:00:00'") + since
+    return F.timestamp_micros(time) if clock.instants else time
+
+
+def read_times(df: DataFrame, settings: Settings, known: Clock | None = None) -> Times:
+    """`known` is the clock of a stored result that is being applied to this log."""
+    column, kind = find_column(df, str(settings.time), "--time")
+    zone = settings.timezone or "UTC"
+    if isinstance(kind, T.DateType):
+        value = F.unix_date(column).cast("long") * DAY
+        return Times(column, value, Clock("local", zone), lambda t: column >= _date(-(-t // DAY)))
+    if isinstance(kind, T.TimestampType):
+        value, clock = F.unix_micros(column), Clock("zoned", zone)
+        return Times(column, value, clock, lambda t: column >= F.timestamp_micros(F.lit(t)))
+    if isinstance(kind, T.TimestampNTZType):
+        value, clock = _wall_clock(column), Clock("local", zone)
+        return Times(column, value, clock, lambda t: column >= _without_zone(t))
+    if not isinstance(kind, T.StringType | T.NumericType):
+        raise InputError(f"--time must hold dates, numbers or text, not {kind.simpleString()}.")
+
+    raw = cleaned(column, kind)
+    text = raw.cast("string")
+    needs_dates = known.instants if known else settings.speaks_of_dates
+    integers = isinstance(kind, T.IntegralType)
+    spelling, zones = settings.time_format, "none"
+    if integers and spelling is None and not needs_dates:
+        spelling = NUMBER
+    if spelling is None or spelling in ORDERS:
+        spelling, zones = settle_spelling(df, text, settings, needs_dates, known)
+
+    if spelling == NUMBER:
+        value = column.cast("long") if integers else _whole(text)
+        at_least = (lambda t: column >= t) if integers else None
+        return Times(raw, value, Clock("number", zone, spelling), at_least)
+    if spelling in EPOCH_UNITS:
+        unit = EPOCH_UNITS[spelling]
+        value = try_cast(number_of(text) * unit, "long")
+        at_least = (lambda t: column >= -(-t // unit)) if integers else None
+        return Times(raw, value, Clock("zoned", zone, spelling), at_least)
+    if spelling in ORDERS:
+        return Times(raw, _spelt(text, spelling, zones, zone), Clock(_kind(zones), zone, spelling))
+    return _formatted(df, raw, text, spelling, zone)
+
+
+def _kind(zones: str) -> Literal["local", "zoned"]:
+    return "local" if zones == "none" else "zoned"
+
+
+def _spelt(text: Column, order: str, zones: str, zone: str) -> Column:
+    def read(iso: Column) -> Column:
+        instant = instant_of(iso)
+        if zones == "some":
+            instant = F.when(has_zone(iso), instant).otherwise(F.to_utc_timestamp(instant, zone))
+        return F.unix_micros(instant)
+
+    return F.transform(F.array(as_iso(text, order)), read)[0]
+
+
+def _formatted(df: DataFrame, raw: Column, text: Column, time_format: str, zone: str) -> Times:
+    pattern = spark_pattern(time_format)
+    letters = re.sub(r"'[^']*'", "", pattern)
+    zoned = bool(re.search("[XxZzOV]", letters))
+    if not ("y" in letters and re.search("[MD]", letters)) or "Y" in letters:
+        raise UsageError(
+            "--time-format takes a pattern such as dd/MM/yyyy HH:mm or %d/%m/%Y %H:%M, or one of "
+            f"{', '.join([*ORDERS, *EPOCH_UNITS, NUMBER])}; got {time_format!r}."
+        )
+    if not zoned:
+        text, pattern = F.concat(text, F.lit(" +00")), pattern + " x"
+    value = F.unix_micros(F.try_to_timestamp(text, F.lit(pattern)))
+    return Times(raw, value, Clock("zoned" if zoned else "local", zone, time_format))
+
+
+def _whole(text: Column) -> Column:
+    return F.when(text.rlike(r"^[+-]?\d+(\.0*)?$|^\d\.\d+E\d+$"), _exact(number_of(text)))
+
+
+def _exact(number: Column) -> Column:
+    return F.when(number % 1 == 0, try_cast(number, "long"))
+
+
+def _wall_clock(column: Column) -> Column:
+    minutes = (F.unix_date(column.cast("date")).cast("long") * 24 + F.hour(column)) * 60
+    seconds = (F.extract(F.lit("SECOND"), column) * SECOND).cast("long")
+    return (minutes + F.minute(column)) * 60 * SECOND + seconds
+
+
+def _date(days: int) -> Column:
+    return F.date_from_unix_date(F.lit(days))
+
+
+def _without_zone(time: int) -> Column:
+    return F.expr(f"TIMESTAMP_NTZ '{(EPOCH + time * MICROSECOND).replace(tzinfo=None)}'")

@@ -1,0 +1,1 @@
+"""Numba functions over plain arrays, and the array layouts that they share."""

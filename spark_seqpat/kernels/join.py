@@ -1,0 +1,139 @@
+"""Candidate generation: the join and the prune in one step.
+
+A candidate is a known sequence plus one item, either as a new element or in the last element.
+Deleting any one of the known sequence's items must leave a sequence that the same item is known to
+extend. Sorted rows keep each sequence's known extensions together, so the items to add are the
+intersection of a few sorted runs, and no pruned candidate is ever built.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from spark_seqpat.kernels.compiled import kernel
+from spark_seqpat.kernels.ragged import Ints
+
+NOTHING = -1
+
+
+class Family(NamedTuple):
+    """How the litemsets are related. They are numbered by size, then by items, and litemset
+    i < `items` is item i alone.
+
+    Deleting litemset n's j-th item leaves `subsets[starts[n] + j]`, or NOTHING. Adding an item
+    above its last gives the litemsets `supersets[n]:supersets[n + 1]`.
+    """
+
+    items: int
+    starts: Ints
+    subsets: Ints
+    supersets: Ints
+    last_items: Ints
+
+
+@kernel
+def join(
+    parents: Ints,
+    parent: int,
+    new_element: bool,
+    shorter: Ints,
+    smaller: Ints,
+    family: Family,
+    contiguous: bool,
+    out: Ints,
+) -> tuple[int, int]:
+    """Extend `parents[parent:]` until `out` is nearly full; return the next parent and the size.
+
+    Candidates have k elements and w items. `shorter` holds the known sequences of k - 1 elements
+    and `smaller` those of k, all of w - 1 items and sorted. With `contiguous`, a middle element is
+    never deleted whole, because under a maximum gap that can make a sequence rarer.
+    """
+    length = out.shape[1]
+    head = np.empty(length, np.int32)
+    size = 0
+    while parent < len(parents) and size + family.items <= len(out):
+        row = parents[parent]
+        parent += 1
+        base = NOTHING if new_element else np.int64(row[length - 1])
+        # What the last element may become. Without a base, the first run that is met decides.
+        count = -1
+        choices = out[size:, length - 1]
+        if not new_element:
+            count = family.supersets[base + 1] - family.supersets[base]
+            for i in range(count):
+                choices[i] = family.supersets[base] + i
+
+        for position in range(parents.shape[1]):
+            for at in range(family.starts[row[position]], family.starts[row[position] + 1]):
+                if count == 0:
+                    break
+                rest, known, last, width = np.int64(family.subsets[at]), smaller, base, 0
+                if position == length - 1:
+                    last = rest
+                elif rest == NOTHING:
+                    if contiguous and position > 0:
+                        continue
+                    known = shorter
+                for i in range(length - 1):
+                    if i != position or rest != NOTHING:
+                        head[width] = rest if i == position else row[i]
+                        width += 1
+                low, high = np.int64(0), np.int64(family.items)
+                if last != NOTHING:
+                    low, high = (
+                        np.int64(family.supersets[last]),
+                        np.int64(family.supersets[last + 1]),
+                    )
+                head[width] = low
+                first = _lower_bound(known, head, 0, len(known))
+                head[width] = high
+                stop = _lower_bound(known, head, first, min(first + high - low, len(known)))
+                count = _intersect(choices, count, known[first:stop, width], family.last_items)
+
+        for i in range(count):
+            for position in range(length - 1):
+                out[size + i, position] = row[position]
+        size += count
+    return parent, size
+
+
+@kernel
+def locate(rows: Ints, wanted: Ints) -> Ints:
+    """Where each wanted row stands among sorted rows that include it."""
+    places = np.empty(len(wanted), np.int32)
+    for i in range(len(wanted)):
+        places[i] = _lower_bound(rows, wanted[i], np.int64(0), len(rows))
+    return places
+
+
+@kernel
+def _lower_bound(rows: Ints, key: Ints, first: int, stop: int) -> int:
+    while first < stop:
+        middle, column = (first + stop) >> 1, 0
+        while column < rows.shape[1] - 1 and rows[middle, column] == key[column]:
+            column += 1
+        if rows[middle, column] < key[column]:
+            first = middle + 1
+        else:
+            stop = middle
+    return first
+
+
+@kernel
+def _intersect(choices: Ints, count: int, run: Ints, last_items: Ints) -> int:
+    """Keep the choices that end with the same item as some litemset of the run."""
+    if count < 0:
+        for i in range(len(run)):
+            choices[i] = run[i]
+        return len(run)
+    i = j = kept = 0
+    while i < count and j < len(run):
+        choice = choices[np.uintp(i)]
+        ours, theirs = last_items[np.uintp(choice)], last_items[np.uintp(run[np.uintp(j)])]
+        if ours == theirs:
+            choices[np.uintp(kept)] = choice
+            kept += 1
+        i, j = i + (ours <= theirs), j + (theirs <= ours)
+    return kept

@@ -1,0 +1,106 @@
+"""Lists of lists of numbers, held as two flat arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints: TypeAlias = NDArray[np.signedinteger[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+
+
+def starts_of(lengths: Ints, dtype: type[np.signedinteger[Any]] = np.int64) -> Ints:
+    """Where each run begins, then where the last ends: lengths 2, 0, 3 give 0, 2, 2, 5."""
+    starts = np.zeros(len(lengths) + 1, dtype)
+    np.cumsum(lengths, out=starts[1:])
+    return starts
+
+
+def owners_of(starts: Ints) -> Ints:
+    """The run that each value belongs to: starts 0, 2, 2, 5 give 0, 0, 2, 2, 2."""
+    return np.repeat(np.arange(len(starts) - 1, dtype=np.int32), np.diff(starts))
+
+
+def changes(*columns: Ints) -> Mask:
+    """Mark the first row, and each row that differs from the one before."""
+    changed = np.zeros(len(columns[0]), np.bool_)
+    changed[:1] = True
+    for column in columns:
+        changed[1:] |= column[1:] != column[:-1]
+    return changed
+
+
+@dataclass(frozen=True)
+class Ragged:
+    """Row i is `values[starts[i]:starts[i + 1]]`. `starts` is int64 and `values` int32."""
+
+    starts: Ints
+    values: Ints
+
+    @classmethod
+    def of(cls, rows: Iterable[Sequence[int]]) -> Ragged:
+        rows = list(rows)
+        lengths = np.array([len(row) for row in rows], np.int64)
+        return cls(starts_of(lengths), np.array([v for row in rows for v in row], np.int32))
+
+    @classmethod
+    def of_matrices(cls, matrices: Iterable[Ints]) -> Ragged:
+        """The rows of all the matrices, which may differ in width."""
+        matrices = list(matrices)
+        widths = np.array([matrix.shape[1] for matrix in matrices], np.int64)
+        lengths = np.repeat(widths, [len(matrix) for matrix in matrices])
+        values = np.concatenate([np.empty(0, np.int32), *(m.ravel() for m in matrices)])
+        return cls(starts_of(lengths), values.astype(np.int32, copy=False))
+
+    @classmethod
+    def singletons(cls, count: int) -> Ragged:
+        """The rows [0], [1], and so on."""
+        return cls(np.arange(count + 1), np.arange(count, dtype=np.int32))
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def lengths(self) -> Ints:
+        return np.diff(self.starts)
+
+    @property
+    def firsts(self) -> Ints:
+        return self.values[self.starts[:-1]]
+
+    @property
+    def lasts(self) -> Ints:
+        return self.values[self.starts[1:] - 1]
+
+    def take(self, rows: Ints) -> Ragged:
+        return self._runs(self.starts[rows], self.starts[rows + 1])
+
+    def without_lasts(self) -> Ragged:
+        return self._runs(self.starts[:-1], self.starts[1:] - 1)
+
+    def reversed(self) -> Ragged:
+        """Each row back to front."""
+        mirror = np.repeat(self.starts[:-1] + self.starts[1:] - 1, self.lengths)
+        return Ragged(self.starts, self.values[mirror - np.arange(len(self.values))])
+
+    def followed_by(self, other: Ragged) -> Ragged:
+        """These rows, then the other's."""
+        starts = np.concatenate([self.starts[:-1], other.starts + self.starts[-1]])
+        return Ragged(starts, np.concatenate([self.values, other.values]))
+
+    def sums(self, weights: Ints | Mask) -> Ints:
+        """For each row, the sum of `weights[value]`."""
+        return np.diff(starts_of(weights[self.values].astype(np.int64))[self.starts])
+
+    def tolist(self) -> list[list[int]]:
+        values, starts = self.values.tolist(), self.starts.tolist()
+        return [values[start:stop] for start, stop in zip(starts, starts[1:], strict=False)]
+
+    def _runs(self, first: Ints, stop: Ints) -> Ragged:
+        starts = starts_of(stop - first)
+        shift = np.repeat(first - starts[:-1], stop - first)
+        return Ragged(starts, self.values[shift + np.arange(starts[-1])])

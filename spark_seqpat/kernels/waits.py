@@ -1,0 +1,59 @@
+"""Histograms of waiting times, in bounded memory.
+
+A wait's bin is the exponent and the first four mantissa bits of its float. So waits up to 32 are
+exact, and the middle of any other bin is within 3.2% of all that it holds.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spark_seqpat.kernels.block import Block
+from spark_seqpat.kernels.compiled import kernel
+from spark_seqpat.kernels.counts import Counts
+from spark_seqpat.kernels.ragged import Ints, starts_of
+from spark_seqpat.kernels.selection import Selection
+from spark_seqpat.kernels.walk import walk
+
+BINS = 1 << 10
+# Waits that are held before they are sorted into counts.
+HELD = 1 << 23
+_SHIFT = 48
+_FIRST_BIN = 1023 << 4
+
+
+def count_waits(block: Block, rules: Selection) -> Iterator[Counts]:
+    """Each customer's wait for each rule, under the key `rule * BINS + bin`."""
+    held: list[Ints] = []
+    size = 0
+    for hits in walk(block, rules.matcher, trace=2):
+        held.append(_keys(hits.nodes, hits.runs, rules.numbers, block.times))
+        if (size := size + len(held[-1])) >= HELD:
+            yield Counts.of_keys(np.concatenate(held))
+            held, size = [], 0
+    if size:
+        yield Counts.of_keys(np.concatenate(held))
+
+
+def quartiles(histograms: Counts, freq: Ints) -> NDArray[np.float64]:
+    """For each rule, the waits that a quarter, half and three quarters of its customers reach."""
+    ranks = starts_of(freq)[:-1, None] + -(-freq[:, None] * np.arange(1, 4) // 4)
+    bins = histograms.keys[np.searchsorted(np.cumsum(histograms.counts), ranks)] % BINS + _FIRST_BIN
+    least, beyond = (np.ceil((edge << _SHIFT).view(np.float64)) for edge in (bins, bins + 1))
+    middle: NDArray[np.float64] = (least + beyond - 1) / 2
+    return middle
+
+
+@kernel
+def _keys(nodes: Ints, runs: Ints, rules: Ints, times: Ints) -> Ints:
+    """Keys fit 32 bits, which sort twice as fast, because a pass has fewer than 2**21 rules."""
+    keys = np.empty(len(nodes), np.int32)
+    size = 0
+    for hit in range(len(nodes)):
+        rule = rules[np.uintp(nodes[hit])]
+        if rule >= 0:
+            wait = np.float64(times[runs[hit, 0, 1]] - times[runs[hit, 1, 1]])
+            keys[size] = rule * BINS + (wait.view(np.int64) >> _SHIFT) - _FIRST_BIN
+            size += 1
+    return keys[:size]

@@ -1,0 +1,214 @@
+"""The one trie walk: which patterns does each history contain, and where?
+
+Counting, DynamicSome's on-the-fly step, the maximal phase, waits, matches and predictions all
+read its output.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from spark_seqpat.kernels.block import Block
+from spark_seqpat.kernels.compiled import kernel
+from spark_seqpat.kernels.patterns import Matcher
+from spark_seqpat.kernels.ragged import Ints
+from spark_seqpat.kernels.transform import Transformed, transform
+from spark_seqpat.kernels.trie import Trie
+
+# Hits per piece, beyond the room that one history may need.
+PIECE = 1 << 16
+# Testing a child costs about this much less than a binary search among the children.
+SEARCH_COST = 48
+
+
+class Hits(NamedTuple):
+    """History `first_history + i` contains the trie nodes `nodes[starts[i]:starts[i + 1]]`.
+
+    `runs[hit, j]` holds the first and last basket that match the j-th element from the pattern's
+    end, for as many elements as were traced.
+    """
+
+    first_history: int
+    starts: Ints
+    nodes: Ints
+    runs: Ints
+
+
+def walk(block: Block, matcher: Matcher, trace: int = 0, latest: bool = False) -> Iterator[Hits]:
+    """Find the patterns in each history, piece by piece. A piece's arrays are reused for the next.
+
+    The traced match is the one that ends earliest, or with `latest` the one that ends last. Each
+    earlier element then takes its earliest valid place.
+    """
+    trie, timing = matcher.trie, matcher.timing
+    gaps = block.beyond(timing.min_gap), block.beyond(timing.max_gap), timing.has_max_gap
+    nodes = np.empty(trie.nodes + PIECE + 1, np.int32)
+    runs = np.empty((len(nodes), trace, 2), np.int32)
+    last_begin = np.full(trie.alphabet, -1, np.int32)
+    entry_of = np.empty(trie.alphabet, np.int32)
+    # Without a maximum gap the earliest occurrence is the best, and no other needs keeping.
+    width = int(np.diff(block.histories).max(initial=1)) if timing.has_max_gap else 1
+    valid = np.empty((trie.depth, width), np.int32)
+    for piece in transform(block, matcher.mapping, timing.window):
+        history, starts = 0, np.zeros(len(piece.histories), np.int32)
+        while history < len(piece.histories) - 1:
+            done = _walk(
+                piece,
+                history,
+                trie,
+                *gaps,
+                latest,
+                last_begin,
+                entry_of,
+                valid,
+                starts,
+                nodes,
+                runs,
+            )
+            size = starts[done]
+            yield Hits(piece.first_history + history, starts[: done + 1], nodes[:size], runs[:size])
+            history += done
+
+
+@kernel
+def _walk(
+    piece: Transformed,
+    first_history: int,
+    trie: Trie,
+    past_min_gap: Ints,
+    past_max_gap: Ints,
+    has_max_gap: bool,
+    latest: bool,
+    last_begin: Ints,
+    entry_of: Ints,
+    valid: Ints,
+    starts: Ints,
+    nodes: Ints,
+    runs: Ints,
+) -> int:
+    """Walk whole histories until the output is nearly full, and return how many.
+
+    `valid[depth]` lists the occurrences at which the current path's element at that depth can end
+    a match. A child may follow if its last occurrence begins late enough. Without a maximum gap
+    that settles it; with one, a child whose list turns out empty is struck from the output.
+    """
+    children, symbols = trie.children, trie.symbols
+    litemsets, entries, begins, ends = piece.litemsets, piece.entries, piece.begins, piece.ends
+    trace = runs.shape[1]
+    cursors, stops = np.empty(trie.depth, np.int64), np.empty(trie.depth, np.int64)
+    counts = np.empty(trie.depth, np.int64)
+    size = done = 0
+
+    while first_history + done < len(piece.histories) - 1 and size <= PIECE:
+        first_entry = np.uintp(piece.histories[first_history + done])
+        stop_entry = np.uintp(piece.histories[first_history + done + 1])
+        cursors[0] = size
+        for entry in range(first_entry, stop_entry):
+            litemset = np.uintp(litemsets[entry])
+            entry_of[litemset] = entry
+            last_begin[litemset] = begins[np.uintp(entries[entry + np.uintp(1)] - 1)]
+            nodes[np.uintp(size)] = litemset
+            size += 1
+        stops[0] = size
+        present = size - cursors[0]
+
+        depth = 0
+        while depth >= 0:
+            hit, stop_hit = cursors[depth], stops[depth]
+            if trace == 0 and not has_max_gap:
+                while hit < stop_hit:
+                    node = np.uintp(nodes[np.uintp(hit)])
+                    if children[node] != children[node + np.uintp(1)]:
+                        break
+                    hit += 1
+            if hit == stop_hit:
+                depth -= 1
+                continue
+            cursors[depth] = hit + 1
+            node = np.uintp(nodes[np.uintp(hit)])
+            first_child, stop_child = children[node], children[node + np.uintp(1)]
+            entry = np.uintp(entry_of[np.uintp(symbols[node])])
+            occurrence, stop = np.int64(entries[entry]), np.int64(entries[entry + np.uintp(1)])
+
+            if depth:
+                earliest = past_min_gap[np.uintp(ends[np.uintp(valid[depth - 1, 0])])]
+                span = stop - occurrence
+                while span > 1:
+                    half = span >> 1
+                    occurrence += half * (begins[np.uintp(occurrence + half - 1)] < earliest)
+                    span -= half
+            if has_max_gap:
+                count = before = 0
+                for here in range(occurrence, stop):
+                    if depth:
+                        # Of the occurrences that end early enough, the last is the nearest.
+                        while (
+                            before + 1 < counts[depth - 1]
+                            and past_min_gap[ends[valid[depth - 1, before + 1]]] <= begins[here]
+                        ):
+                            before += 1
+                        if past_max_gap[begins[valid[depth - 1, before]]] <= ends[here]:
+                            continue
+                    valid[depth, count] = here
+                    count += 1
+                    if first_child == stop_child and not latest:
+                        break
+                if count == 0:
+                    nodes[hit] = -1
+                    continue
+                counts[depth], last = count, np.int64(valid[depth, count - 1])
+            else:
+                valid[depth, 0], last = occurrence, stop - 1
+
+            if trace:
+                chosen = last if latest else np.int64(valid[depth, 0])
+                for back in range(min(trace, depth + 1)):
+                    if back:
+                        before = 0
+                        while past_max_gap[begins[valid[depth - back, before]]] <= ends[chosen]:
+                            before += 1
+                        chosen = np.int64(valid[depth - back, before])
+                    runs[hit, back, 0], runs[hit, back, 1] = begins[chosen], ends[chosen]
+
+            earliest = past_min_gap[np.uintp(ends[np.uintp(valid[depth, 0])])]
+            first_hit = size
+            if stop_child - first_child < SEARCH_COST * present:
+                for child in range(np.uintp(first_child), np.uintp(stop_child)):
+                    nodes[np.uintp(size)] = child
+                    size += last_begin[np.uintp(symbols[child])] >= earliest
+            else:
+                for entry in range(first_entry, stop_entry):
+                    wanted = litemsets[entry]
+                    if last_begin[np.uintp(wanted)] >= earliest:
+                        at, span = np.int64(first_child), np.int64(stop_child - first_child)
+                        while span > 1:
+                            half = span >> 1
+                            at += half * (symbols[np.uintp(at + half - 1)] < wanted)
+                            span -= half
+                        nodes[np.uintp(size)] = at
+                        size += symbols[np.uintp(at)] == wanted
+            if size > first_hit:
+                depth += 1
+                cursors[depth], stops[depth] = first_hit, size
+
+        for entry in range(first_entry, stop_entry):
+            last_begin[np.uintp(litemsets[entry])] = -1
+        if has_max_gap:
+            size = _drop_struck(nodes, runs, np.int64(starts[done]), size)
+        done += 1
+        starts[done] = size
+    return done
+
+
+@kernel
+def _drop_struck(nodes: Ints, runs: Ints, first: int, stop: int) -> int:
+    size = first
+    for hit in range(first, stop):
+        nodes[size] = nodes[hit]
+        for back in range(runs.shape[1]):
+            runs[size, back, 0], runs[size, back, 1] = runs[hit, back, 0], runs[hit, back, 1]
+        size += nodes[size] >= 0
+    return size

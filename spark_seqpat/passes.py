@@ -1,0 +1,56 @@
+"""The record of a run's passes, for progress displays and the manifest."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Protocol
+
+
+@dataclass
+class Pass:
+    """One pass over the histories. `length` is that of its longest candidates."""
+
+    phase: str
+    length: int | None = None
+    candidates: int | None = None
+    frequent: int | None = None
+    seconds: float = 0.0
+
+    @property
+    def name(self) -> str:
+        return self.phase if self.length is None else f"{self.phase}, length {self.length}"
+
+
+class Progress(Protocol):
+    """Told of each pass as it starts and ends."""
+
+    def started(self, step: Pass) -> None: ...
+
+    def finished(self, step: Pass) -> None: ...
+
+
+@dataclass
+class PassLog:
+    progress: Progress | None = None
+    passes: list[Pass] = field(default_factory=list)
+    skipped_lengths: list[int] = field(default_factory=list)
+    resumed: int = 0
+    _clock: float = field(default_factory=time.perf_counter)
+
+    @contextmanager
+    def record(self, step: Pass) -> Iterator[Pass]:
+        """Time runs from the end of the pass before, so generating its candidates is included."""
+        if self.progress:
+            self.progress.started(step)
+        yield step
+        now = time.perf_counter()
+        step.seconds, self._clock = round(now - self._clock, 3), now
+        self.passes.append(step)
+        if self.progress:
+            self.progress.finished(step)
+
+    def job_name(self, step: Pass) -> str:
+        return f"pass {len(self.passes) + 1}: {step.name}"

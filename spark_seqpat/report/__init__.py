@@ -1,0 +1,1 @@
+"""A result in words, as one HTML page, and as a notebook's output."""

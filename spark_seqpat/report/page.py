@@ -1,0 +1,86 @@
+"""Filling in the templates."""
+
+from __future__ import annotations
+
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from spark_seqpat.account import WORDS, Fate
+from spark_seqpat.report import summary
+from spark_seqpat.report.content import report_data
+from spark_seqpat.settings import Settings, flag
+from spark_seqpat.tables import Tables
+
+MOST_PATTERNS = 25_000
+MOST_BYTES = 4_500_000
+# The report speaks to readers who have never seen the flags.
+_REASONS = {
+    **WORDS,
+    Fate.WHERE: "left out by the filter",
+    Fate.OUTSIDE_PERIOD: "outside the period",
+}
+
+
+def report_html(tables: Tables) -> str:
+    """One page that needs no other file, with as many patterns as fit."""
+    manifest, most = tables.manifest, MOST_PATTERNS
+    skipped = {_REASONS[Fate(fate)]: rows for fate, rows in manifest["rows"]["skipped"].items()}
+    while True:
+        page = (
+            _environment()
+            .get_template("report.html")
+            .render(
+                manifest=manifest,
+                settings=tables.settings,
+                options=_options(tables.settings),
+                instants=tables.clock.instants,
+                several=summary.several_steps(tables),
+                least=summary.least_freq(tables),
+                advice=summary.advice(tables),
+                skipped=skipped,
+                data=report_data(tables, most),
+            )
+        )
+        if len(page.encode()) <= MOST_BYTES or most == 0:
+            return page
+        most //= 2
+
+
+def notebook_html(tables: Tables) -> str:
+    return (
+        _environment()
+        .get_template("notebook.html")
+        .render(
+            headline=summary.headline(tables),
+            rows=summary.rows_sentence(tables),
+            advice=summary.advice(tables),
+            top=tables.patterns.slice(0, 10).to_pylist(),
+        )
+    )
+
+
+def _options(settings: Settings) -> dict[str, object]:
+    """The options that were given. A filter on the customer column may list customers."""
+    defaults = Settings(sequence="", min_count=1).as_json() | {"sequence": None, "min_count": None}
+    given = {name: value for name, value in settings.as_json().items() if value != defaults[name]}
+    if (
+        settings.customer
+        and settings.customer.strip().casefold() in (settings.where or "").casefold()
+    ):
+        given["where"] = "(not shown, because it refers to customers)"
+    return {flag(name): ",".join(v) if isinstance(v, list) else v for name, v in given.items()}
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__, "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
+    environment.filters |= {"percent": summary.percent, "number": "{:,}".format}
+    return environment

@@ -1,0 +1,75 @@
+"""The sentences that describe a result, the same in the terminal, the notebook and the report."""
+
+from __future__ import annotations
+
+import pyarrow.compute as pc
+
+from spark_seqpat.account import counted, describe_skipped
+from spark_seqpat.settings import ITEM_FILTERS, flag
+from spark_seqpat.tables import Tables, steps
+
+
+def headline(tables: Tables) -> str:
+    manifest, settings = tables.manifest, tables.settings
+    kind = "" if manifest["kind"] == "all" else f"{manifest['kind']} "
+    least = least_freq(tables)
+    return (
+        f"{counted(manifest['patterns'], kind + 'pattern')}, {several_steps(tables):,} of several "
+        f"steps, each shared by at least {least:,} of {counted(manifest['customers'], 'customer')} "
+        f"({percent(least / manifest['customers'])})"
+        + ("." if settings.min_confidence is None else f"; {counted(manifest['rules'], 'rule')}.")
+    )
+
+
+def rows_sentence(tables: Tables) -> str:
+    rows = tables.manifest["rows"]
+    skipped = f"; skipped {describe_skipped(rows['skipped'])}" if rows["skipped"] else ""
+    sentence = f"Read {counted(rows['read'], 'row')} and used {rows['used']:,}{skipped}."
+    if unplaced := tables.manifest["items_without_group"]:
+        sentence += f" Items with no group in the taxonomy: {unplaced:,}."
+    return sentence
+
+
+def advice(tables: Tables) -> str | None:
+    """What to try when there is no pattern of several steps."""
+    settings, manifest = tables.settings, tables.manifest
+    if several_steps(tables) or settings.max_length == 1:
+        return None
+    known = set(map(str, tables.items["item"].to_pylist()))
+    for name in ITEM_FILTERS:
+        if (item := getattr(settings, name)) is not None and str(item).strip() not in known:
+            return (
+                f"{flag(name)} {item}: no item with this id reaches {manifest['min_count']:,} "
+                "customers. Give an id rather than a label, and a group as in '[FOOD > TEA]'."
+            )
+    tries = []
+    if settings.top_k:
+        tries.append("--min-length 2")
+    elif manifest["min_count"] > 2:
+        tries.append(f"a lower threshold, such as --min-count {max(2, manifest['min_count'] // 2)}")
+    if settings.max_gap is not None:
+        tries.append("a wider --max-gap")
+    if settings.since is not None:
+        tries.append("a longer period")
+    if not settings.levels:
+        tries.append("product groups (--taxonomy with --level)")
+    tries.append("checking that --customer names people who come back, and not receipts")
+    return f"No pattern has several steps. Try {'; or '.join(tries)}."
+
+
+def several_steps(tables: Tables) -> int:
+    return pc.sum(pc.greater(steps(tables.patterns), 1)).as_py() or 0
+
+
+def least_freq(tables: Tables) -> int:
+    """Top-k ends at a threshold of its own."""
+    reached = pc.min(tables.patterns["freq"]).as_py() if tables.settings.top_k else None
+    return int(reached or tables.manifest["min_count"])
+
+
+def percent(share: float) -> str:
+    """
+    >>> percent(0.0201), percent(0.001004), percent(1)
+    ('2.0%', '0.10%', '100.0%')
+    """
+    return f"{share:.1%}" if share >= 0.01 or share == 0 else f"{share * 100:#.2g}%"

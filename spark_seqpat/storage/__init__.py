@@ -1,0 +1,1 @@
+"""Logs in from files, and results out and back."""

@@ -1,0 +1,122 @@
+"""Any file system that Spark reads. This is the only module that talks to the JVM directly."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pyspark.sql import SparkSession
+
+from spark_seqpat.cluster.session import require_classic
+
+
+class Entry(NamedTuple):
+    """`path` is fully qualified, as in file:/data/log.csv."""
+
+    path: str
+    is_folder: bool
+    size: int
+
+    @property
+    def name(self) -> str:
+        return self.path.rsplit("/", 1)[-1]
+
+
+class Files:
+    def __init__(self, spark: SparkSession) -> None:
+        require_classic(spark)
+        self._jvm: Any = spark.sparkContext._jvm
+        self._conf: Any = spark._jsparkSession.sessionState().newHadoopConf()
+        self._path: Any = self._jvm.org.apache.hadoop.fs.Path
+        self._systems: dict[str, Any] = {}
+        self._codecs = self._jvm.org.apache.hadoop.io.compress.CompressionCodecFactory(self._conf)
+        self.split_size: int = spark._jsparkSession.sessionState().conf().filesMaxPartitionBytes()
+
+    def qualified(self, path: str) -> str:
+        """The full name, with local links resolved so that two names of one place are equal."""
+        system, place = self._open(path)
+        full: str = system.makeQualified(place).toString()
+        return f"file:{Path(shown(full)).resolve()}" if full.startswith("file:") else full
+
+    def entry(self, path: str) -> Entry | None:
+        system, place = self._open(path)
+        return _entry(system.getFileStatus(place)) if system.exists(place) else None
+
+    def matching(self, pattern: str) -> list[Entry]:
+        system, place = self._open(pattern)
+        return [_entry(status) for status in system.globStatus(place) or ()]
+
+    def children(self, folder: str) -> list[Entry]:
+        system, place = self._open(folder)
+        return sorted(_entry(status) for status in system.listStatus(place))
+
+    def head(self, path: str, size: int) -> bytes:
+        """The first bytes of a file's content, decompressed as Spark would."""
+        system, place = self._open(path)
+        stream = system.open(place)
+        try:
+            if codec := self._codecs.getCodec(place):
+                stream = codec.createInputStream(stream)
+            io = self._jvm.org.apache.commons.io
+            return bytes(io.IOUtils.toByteArray(io.input.BoundedInputStream(stream, size)))
+        finally:
+            stream.close()
+
+    def is_compressed(self, path: str) -> bool:
+        return self._codecs.getCodec(self._path(path)) is not None
+
+    def upload(self, local: Path, path: str) -> None:
+        system, place = self._open(path)
+        system.copyFromLocalFile(False, True, self._path(str(local)), place)
+
+    def download(self, path: str, local: Path) -> None:
+        system, place = self._open(path)
+        system.copyToLocalFile(False, place, self._path(str(local)), True)
+
+    def touch(self, path: str) -> None:
+        """Create an empty file, and the folders above it."""
+        system, place = self._open(path)
+        system.create(place, True).close()
+
+    def move(self, source: str, target: str) -> None:
+        system, place = self._open(source)
+        if not system.rename(place, self._path(target)):
+            raise OSError(f"could not move {shown(source)} to {shown(target)}")
+
+    def delete(self, path: str) -> None:
+        system, place = self._open(path)
+        if not system.delete(place, True) and system.exists(place):
+            raise OSError(f"could not delete {shown(path)}")
+
+    def _open(self, path: str) -> tuple[Any, Any]:
+        place = self._path(path)
+        root = re.match(r"([A-Za-z][\w+.-]+:(//[^/]*)?)?", path)
+        key = root[0] if root else ""
+        if key not in self._systems:
+            system = place.getFileSystem(self._conf)
+            # The plain local system would leave a hidden checksum file beside each of ours.
+            is_local = system.getUri().getScheme() == "file"
+            self._systems[key] = system.getRawFileSystem() if is_local else system
+        return self._systems[key], place
+
+
+def shown(path: str) -> str:
+    """A path or URL fit to print and to store: without user, password or parameters.
+
+    >>> shown("s3a://key:se/cret@bucket/log?sig=1"), shown("jdbc:sqlserver://db;password=x")
+    ('s3a://bucket/log', 'jdbc:sqlserver://db')
+    >>> shown("jdbc:oracle:thin:scott/tiger@db:1521"), shown("file:/data/a@b;c.csv")
+    ('jdbc:oracle:db:1521', '/data/a@b;c.csv')
+    """
+    if path.startswith("file:") or not re.match(r"[A-Za-z][\w+.-]+:", path):
+        return re.sub("^file:(//)?", "", path)
+    path = re.sub(r"(?i)[?;:,(&]\s*[\w.-]+=.*", "", path)
+    path = re.sub(
+        r"^(jdbc:\w+:)[^/]*/?[^/].*@" if "://" not in path else r"(://)[^/]*:.*@", r"\1", path
+    )
+    return re.sub(r"[?;].*", "", path)
+
+
+def _entry(status: Any) -> Entry:
+    return Entry(status.getPath().toString(), status.isDirectory(), status.getLen())

@@ -1,0 +1,119 @@
+"""Any source as a DataFrame, ready for `mine`."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import reduce
+
+from py4j.protocol import Py4JJavaError
+from pyspark.errors import PySparkException
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql import types as T
+
+from spark_seqpat.account import Fate
+from spark_seqpat.errors import InputError
+from spark_seqpat.events.columns import FAULT, FILE, RAW
+from spark_seqpat.storage.delimited import read_delimited
+from spark_seqpat.storage.files import Entry, Files, shown
+from spark_seqpat.storage.source import Partitioning, Source, list_files, literal_paths
+from spark_seqpat.storage.spmf import SEQUENCE, read_spmf
+
+_SAME = {"tsv": "csv", "jsonl": "json", "ndjson": "json", "pq": "parquet"}
+_FILE_FORMATS = ("csv", "json", "parquet", "orc", "spmf")
+
+
+def read_source(spark: SparkSession, source: Source, wanted: Sequence[str]) -> DataFrame:
+    """`wanted` names the columns that a header must have."""
+    try:
+        return _read(spark, source, wanted)
+    except (Py4JJavaError, PySparkException) as error:
+        text = error.java_exception.toString() if isinstance(error, Py4JJavaError) else str(error)
+        for secret in source.paths:
+            text = text.replace(secret, shown(secret))
+        for key, secret in source.options.items():
+            text = (
+                text.replace(secret, shown(secret) if key == "url" else "…")
+                if len(secret) > 3
+                else text
+            )
+        names = ", ".join(map(shown, source.paths)) or f"--format {source.format}"
+        raise InputError(f"Cannot read {names}: {text.splitlines()[0]}") from None
+
+
+def is_read_from_files(source: Source) -> bool:
+    return source.format not in ("table", "jdbc")
+
+
+def _read(spark: SparkSession, source: Source, wanted: Sequence[str]) -> DataFrame:
+    named = _SAME.get(str(source.format), source.format)
+    reader = spark.read.options(**source.options)
+    if named == "table":
+        return reduce(DataFrame.unionByName, map(reader.table, source.paths))
+    if named == "jdbc":
+        return reader.format(named).load(**({"url": source.paths[0]} if source.paths else {}))
+    if named is not None and named not in _FILE_FORMATS:
+        paths = list(source.paths)
+        return reader.format(named).load(paths[0] if len(paths) == 1 else paths or None)
+
+    files = Files(spark)
+    entries = list_files(files, source.paths)
+    kind = named or _format_of(files, entries, wanted)
+    if kind == "csv":
+        return read_delimited(spark, files, entries, source, wanted)
+    if kind == "spmf":
+        return read_spmf(spark, literal_paths(entries))
+    groups: dict[Partitioning, list[Entry]] = defaultdict(list)
+    for entry in entries:
+        groups[Partitioning.of(entry.path)].append(entry)
+    frames = [_read_typed(spark, kind, source, *group) for group in groups.items()]
+    return reduce(lambda a, b: a.unionByName(b, allowMissingColumns=True), frames)
+
+
+def _read_typed(
+    spark: SparkSession, kind: str, source: Source, partitioning: Partitioning, entries: list[Entry]
+) -> DataFrame:
+    options = partitioning.options
+    if kind == "json":
+        # As text, an id stays as it was written, and the rest is read as it is in CSV.
+        options |= {"primitivesAsString": "true", "columnNameOfCorruptRecord": RAW}
+        options |= {"multiLine": str(source.multiline)}
+        if source.charset != "utf-8":
+            options |= {"encoding": source.charset, "lineSep": "\n"}
+    reader = spark.read.format(kind).options(**options | dict(source.options))
+    df = reader.load(literal_paths(entries))
+    if partitioning.columns:
+        # Spark would guess a type for each folder's value, and make 7 of store=007.
+        as_text = {name: T.StructField(name, T.StringType()) for name in partitioning.columns}
+        dates = (T.DateType, T.TimestampType)
+        fields = [f if isinstance(f.dataType, dates) else as_text.get(f.name, f) for f in df.schema]
+        df = reader.schema(T.StructType(fields)).load(literal_paths(entries))
+    if df.columns == [RAW]:
+        raise InputError(
+            f"{shown(entries[0].path)} is not JSON Lines, with one object on each line."
+        )
+    raw = F.col(RAW) if RAW in df.columns else F.lit(None).cast("string")
+    fault = F.when(raw.isNotNull(), Fate.MALFORMED.value)
+    if kind != "json":
+        return df.withColumn(FILE, F.col("_metadata.file_path"))
+    return df.withColumns({FILE: F.col("_metadata.file_path"), FAULT: fault, RAW: raw})
+
+
+def _format_of(files: Files, entries: list[Entry], wanted: Sequence[str]) -> str:
+    kinds: dict[str, Entry] = {}
+    for entry in entries:
+        name = re.sub(r"\.(gz|bz2|zst|deflate|lz4|snappy)$", "", entry.name.lower())
+        extension = name.rpartition(".")[2]
+        kind = _SAME.get(extension, extension)
+        if kind not in _FILE_FORMATS:
+            is_parquet = files.head(entry.path, 4) == b"PAR1"
+            kind = "parquet" if is_parquet else "spmf" if list(wanted) == [SEQUENCE] else "csv"
+        kinds.setdefault(kind, entry)
+    if len(kinds) > 1:
+        examples = " and ".join(shown(entry.path) for entry in kinds.values())
+        raise InputError(
+            f"The input mixes formats: {examples}. Pick one with a glob, such as *.csv."
+        )
+    return next(iter(kinds))

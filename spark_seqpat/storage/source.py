@@ -1,0 +1,100 @@
+"""Where a log is, and which files that means."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from spark_seqpat.errors import InputError, UsageError
+from spark_seqpat.storage.files import Entry, Files, shown
+from spark_seqpat.storage.folder import MARKER
+
+# What lies beside data in a folder without being data.
+_CLUTTER = re.compile(r"(?i)[._].*|~\$.*|(readme|licen[sc]e)(\..*)?|thumbs\.db|desktop\.ini")
+_PARTITION = re.compile(r"([^=/]+)=[^/]*")
+_TABLE_FORMATS = {"_delta_log": "delta", ".hoodie": "hudi"}
+
+
+@dataclass(frozen=True)
+class Source:
+    """`options` go to Spark's reader. They may hold passwords, so they are never stored."""
+
+    paths: Sequence[str]
+    format: str | None = None
+    encoding: str = "utf-8"
+    multiline: bool = False
+    options: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+    def __post_init__(self) -> None:
+        try:
+            codecs.lookup(self.encoding)
+        except LookupError:
+            raise UsageError(
+                f"--encoding takes a name such as utf-8 or windows-1252; got {self.encoding!r}."
+            ) from None
+
+    @property
+    def charset(self) -> str:
+        """The encoding by a name that Java knows as well."""
+        name = codecs.lookup(self.encoding).name.removesuffix("-sig")
+        return re.sub(r"-(le|be)$", r"\1", name).replace("iso8859", "iso-8859")
+
+
+class Partitioning(NamedTuple):
+    """The folders such as country=UK that lie between `base` and a file."""
+
+    base: str | None
+    columns: tuple[str, ...]
+
+    @classmethod
+    def of(cls, path: str) -> Partitioning:
+        folders, columns = path.split("/")[:-1], list[str]()
+        while folders and (match := _PARTITION.fullmatch(folders[-1])):
+            columns.insert(0, match[1])
+            folders.pop()
+        return cls("/".join(folders) if columns else None, tuple(columns))
+
+    @property
+    def options(self) -> dict[str, str]:
+        return {"basePath": self.base} if self.base else {}
+
+
+def list_files(files: Files, paths: Sequence[str]) -> list[Entry]:
+    """The non-empty files that the paths, folders and globs name, each once."""
+    found: dict[str, Entry] = {}
+    for path in paths:
+        named = files.entry(path)
+        matches = [named] if named else [e for e in files.matching(path) if not _is_clutter(e)]
+        if not matches:
+            raise InputError(f"There is no file or folder {shown(path)}.")
+        found |= {entry.path: entry for match in matches for entry in _within(files, match)}
+    if not (entries := [entry for entry in found.values() if entry.size]):
+        raise InputError(f"No usable rows: {', '.join(map(shown, paths))} is empty.")
+    return entries
+
+
+def literal_paths(entries: Sequence[Entry]) -> list[str]:
+    """Spark reads every path as a glob, so a name such as sales[1].csv needs escaping."""
+    return [re.sub(r"([\[\]{}*?\\])", r"\\\1", entry.path) for entry in entries]
+
+
+def _is_clutter(entry: Entry) -> bool:
+    return bool(_CLUTTER.fullmatch(entry.name)) and "=" not in entry.name
+
+
+def _within(files: Files, entry: Entry) -> Iterator[Entry]:
+    if not entry.is_folder:
+        yield entry
+        return
+    children = files.children(entry.path)
+    names = {child.name for child in children}
+    for name in names & _TABLE_FORMATS.keys():
+        # Its files include rows that have since been deleted or replaced.
+        raise InputError(f"{shown(entry.path)} is a table: add --format {_TABLE_FORMATS[name]}.")
+    if MARKER not in names:
+        for child in children:
+            if not _is_clutter(child):
+                yield from _within(files, child)

@@ -1,0 +1,141 @@
+"""A miner written straight from the definitions. It shares no code with the product.
+
+A history is a list of (time, set of items). A pattern is a tuple of sorted tuples of items.
+"""
+
+from itertools import combinations
+from typing import NamedTuple
+
+
+class Gaps(NamedTuple):
+    window: int = 0
+    min_gap: int = 0
+    max_gap: float = float("inf")
+
+
+NO_GAPS = Gaps()
+
+
+def parse(text):
+    """'a b|c' as a pattern."""
+    return tuple(tuple(sorted(element.split())) for element in text.split("|"))
+
+
+def history(text):
+    """'a b|c' as a history at times 1, 2, ..."""
+    return [(time, set(basket)) for time, basket in enumerate(parse(text), 1)]
+
+
+def runs_holding(element, baskets, window):
+    for first in range(len(baskets)):
+        union = set()
+        for last in range(first, len(baskets)):
+            if baskets[last][0] - baskets[first][0] > window:
+                break
+            union |= baskets[last][1]
+            if union.issuperset(element):
+                yield baskets[first][0], baskets[last][0]
+
+
+def follows(run, before, gaps):
+    return run[0] - before[1] > gaps.min_gap and run[1] - before[0] <= gaps.max_gap
+
+
+def valid_runs(pattern, baskets, gaps=NO_GAPS):
+    """For each element, the (first time, last time) runs at which a match up to there can end."""
+    reached = []
+    for element in pattern:
+        runs = runs_holding(element, baskets, gaps.window)
+        reached.append(
+            [r for r in runs if not reached or any(follows(r, b, gaps) for b in reached[-1])]
+        )
+    return reached
+
+
+def freq(pattern, histories, gaps=NO_GAPS):
+    return sum(bool(valid_runs(pattern, baskets, gaps)[-1]) for baskets in histories)
+
+
+def with_groups(items, groups):
+    return set(items).union(*(groups.get(item, ()) for item in items))
+
+
+def extended(histories, groups):
+    return [[(t, with_groups(items, groups)) for t, items in baskets] for baskets in histories]
+
+
+def clash(items, groups):
+    return any(
+        a == b or a in groups.get(b, ()) or b in groups.get(a, ())
+        for a, b in combinations(items, 2)
+    )
+
+
+def frequent(histories, min_count, gaps=NO_GAPS, groups=None, max_items=None):
+    """Grow patterns at their end, which under any constraint can only make them rarer."""
+    groups = groups or {}
+    histories = extended(histories, groups)
+    alphabet = sorted({item for baskets in histories for _, items in baskets for item in items})
+    found, stack = {}, [((item,),) for item in alphabet]
+    while stack:
+        pattern = stack.pop()
+        if clash(pattern[-1], groups) or (count := freq(pattern, histories, gaps)) < min_count:
+            continue
+        found[pattern] = count
+        if sum(map(len, pattern)) != max_items:
+            stack += [(*pattern, (item,)) for item in alphabet]
+            stack += [(*pattern[:-1], (*pattern[-1], i)) for i in alphabet if i > pattern[-1][-1]]
+    return found
+
+
+def passes_filters(pattern, options, groups):
+    items = [item for element in pattern for item in element]
+    places = {"starts_with": pattern[0], "ends_with": pattern[-1], "containing": items}
+    return (
+        options.get("min_length", 1) <= len(pattern) <= options.get("max_length", len(pattern))
+        and all(options[name] in place for name, place in places.items() if name in options)
+        and not (options.get("no_repeats") and clash(items, groups))
+    )
+
+
+def contains(container, pattern, groups):
+    rest = (with_groups(element, groups) for element in container)
+    return all(any(basket.issuperset(element) for basket in rest) for element in pattern)
+
+
+def gaps_of(options):
+    return Gaps(**{name: options[name] for name in Gaps._fields if name in options})
+
+
+def mine(histories, groups=None, **options):
+    """The answer, as {pattern: freq}, for the product's own option names."""
+    groups = groups or {}
+    found = frequent(
+        histories, options.get("min_count", 2), gaps_of(options), groups, options.get("max_items")
+    )
+    found = {p: count for p, count in found.items() if passes_filters(p, options, groups)}
+    if k := options.get("top_k"):
+        least = min(sorted(found.values())[-k:], default=0)
+        return {p: count for p, count in found.items() if count >= least}
+    kind = options.get("patterns", "maximal")
+    if kind == "all":
+        return found
+    largest_first = sorted(found, key=lambda p: -sum(map(len, p)))
+    return {
+        p: count
+        for p, count in found.items()
+        if not any(
+            q != p and (kind == "maximal" or found[q] == count) and contains(q, p, groups)
+            for q in largest_first
+        )
+    }
+
+
+def wait(pattern, baskets, gaps=NO_GAPS):
+    """From the antecedent's end to the consequent's, in the match that ends earliest."""
+    *_, before, last = valid_runs(pattern, baskets, gaps)
+    ends = [(run[1], b[1]) for run in last for b in before if follows(run, b, gaps)]
+    if not ends:
+        return None
+    end, antecedent_end = min(ends)
+    return end - antecedent_end

@@ -1,0 +1,48 @@
+"""Small random logs and options. Few items and close times make the awkward cases common."""
+
+import random
+from itertools import accumulate
+
+from hypothesis import strategies as st
+
+ITEMS = "abcde"
+# e has no group, and c sits in two.
+GROUPS = {"a": "XZ", "b": "XZ", "c": "XYZ", "d": "Y", "X": "Z"}
+
+
+def random_histories(
+    seed, customers=(2, 7), baskets=(1, 6), items=ITEMS, widths=(1, 1, 1, 2, 2, 3)
+):
+    rng = random.Random(seed)
+    items = items[: rng.randint(min(3, len(items)), len(items))]
+    return [
+        [
+            (time, set(rng.choices(items, k=rng.choice(widths))))
+            for time in accumulate(rng.choices([1, 1, 2, 3, 5], k=rng.randint(*baskets)))
+        ]
+        for _ in range(rng.randint(*customers))
+    ]
+
+
+seeds = st.integers(0, 2**32)
+histories = seeds.map(random_histories)
+
+
+def some_of(**options):
+    return st.fixed_dictionaries({}, optional=options)
+
+
+gaps = some_of(window=st.integers(0, 3), min_gap=st.integers(0, 2), max_gap=st.integers(3, 7))
+lengths = some_of(min_length=st.integers(1, 2), max_length=st.integers(2, 5))
+filters = some_of(
+    no_repeats=st.just(True),
+    starts_with=st.sampled_from("abX"),
+    ends_with=st.sampled_from("abc"),
+    containing=st.sampled_from("acY"),
+)
+goals = st.one_of(
+    st.fixed_dictionaries(
+        {"min_count": st.integers(2, 3), "patterns": st.sampled_from(["all", "closed", "maximal"])}
+    ),
+    st.fixed_dictionaries({"top_k": st.integers(1, 30)}),
+)
