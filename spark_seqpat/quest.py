@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -48,26 +49,31 @@ class Quest:
 
 def generate(spark: SparkSession, quest: Quest, partitions: int | None = None) -> DataFrame:
     """Rows of `customer`, `time` (a visit number) and `item`."""
-    baskets, basket_size, sequence_size, itemset_size = quest.means
+    *_, sequence_size, itemset_size = quest.means
     random = np.random.default_rng(quest.seed)
     item_weights = _cumulative_weights(random, quest.items)
     itemsets = _plant(random, quest.itemsets, itemset_size, item_weights, distinct=True)
     sequences = _plant(random, quest.sequences, sequence_size, itemsets.cumulative, distinct=False)
 
-    def fill(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for chunk in (chunk for batch in batches for chunk in batch["id"].to_pylist()):
-            seed = int(np.random.SeedSequence([quest.seed, chunk]).generate_state(1)[0])
-            customers = min(CHUNK, quest.customers - chunk * CHUNK)
-            rows = fill_customers(seed, customers, baskets, basket_size, itemsets, sequences)
-            customer, time, item = rows.T
-            customer = customer.astype(np.int64) + chunk * CHUNK
-            yield pa.record_batch({"customer": customer, "time": time, "item": item})
-
+    fill = partial(_fill, quest, itemsets, sequences)
     chunks = -(-quest.customers // CHUNK)
     partitions = partitions or min(chunks, max(spark.sparkContext.defaultParallelism, chunks // 25))
     return spark.range(0, chunks, 1, partitions).mapInArrow(
         fill, "customer long, time int, item int"
     )
+
+
+def _fill(
+    quest: Quest, itemsets: Planted, sequences: Planted, chunks: Iterable[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
+    baskets, basket_size, *_ = quest.means
+    for chunk in (chunk for batch in chunks for chunk in batch["id"].to_pylist()):
+        seed = int(np.random.SeedSequence([quest.seed, chunk]).generate_state(1)[0])
+        customers = min(CHUNK, quest.customers - chunk * CHUNK)
+        rows = fill_customers(seed, customers, baskets, basket_size, itemsets, sequences)
+        customer, time, item = rows.T
+        customer = customer.astype(np.int64) + chunk * CHUNK
+        yield pa.record_batch({"customer": customer, "time": time, "item": item})
 
 
 def _cumulative_weights(random: np.random.Generator, count: int) -> NDArray[np.float64]:

@@ -1,9 +1,14 @@
 import os
 import sys
+from contextlib import nullcontext
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+import spark_seqpat
+from logs import EXAMPLE, EXAMPLE_COLUMNS
 
 settings.register_profile(
     "seeded",
@@ -29,6 +34,8 @@ def spark(tmp_path_factory):
         **LOCAL_SETTINGS,
         **COMMAND_SETTINGS,
         "spark.driver.memory": "3g",
+        # Test jobs are too short for the optimising compiler to pay for itself.
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseParallelGC",
         "spark.default.parallelism": "3",
         "spark.sql.shuffle.partitions": "3",
         "spark.sql.adaptive.coalescePartitions.enabled": "false",
@@ -46,3 +53,34 @@ def data():
     if not os.environ.get("SEQPAT_DATA"):
         pytest.skip("set SEQPAT_DATA to the folder with the public data sets")
     return Path(os.environ["SEQPAT_DATA"]).resolve()
+
+
+@pytest.fixture
+def cli(spark, capsys, monkeypatch):
+    """Run a command on the tests' session. Returns its exit code, output and messages."""
+    from spark_seqpat.cli.main import main
+
+    monkeypatch.setattr("spark_seqpat.cli.session.spark_session", lambda *_: nullcontext(spark))
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stopped:
+            main(list(map(str, arguments)))
+        out, err = capsys.readouterr()
+        return SimpleNamespace(code=stopped.value.code, out=out, err=err)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def example(spark):
+    return spark.read.csv(str(EXAMPLE), header=True).repartition(3)
+
+
+@pytest.fixture(scope="session")
+def saved(example, tmp_path_factory):
+    """The folder of a result with rules, which tests must leave as it is."""
+    path = tmp_path_factory.mktemp("saved") / "result"
+    spark_seqpat.mine(example, **EXAMPLE_COLUMNS, min_support="15%", min_confidence="10%").save(
+        path
+    )
+    return path

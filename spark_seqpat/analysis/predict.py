@@ -44,7 +44,7 @@ class Request:
 def predict(tables: Tables, df: DataFrame, request: Request) -> DataFrame:
     if type(request.top) is not int or request.top < 1:
         raise UsageError(f"--top is a whole number from 1 up; got {request.top!r}.")
-    catalogue = _catalogue(tables, request)
+    catalogue = catalogue_of(tables, request)
     if request.as_of is not None:
         tables.clock.time_of(request.as_of, "--as-of")
     by_position = tables.settings.sequence is not None
@@ -77,7 +77,7 @@ def predict(tables: Tables, df: DataFrame, request: Request) -> DataFrame:
     return rows.withColumns({name: typed_time(F.col(name), log.clock) for name in TIMES})
 
 
-def _catalogue(tables: Tables, request: Request) -> Catalogue:
+def catalogue_of(tables: Tables, request: Request) -> Catalogue:
     rules, vocabulary = tables.require_rules(), Vocabulary(tables.items)
     clock, recent = tables.clock, tables.items["recent_freq"].to_numpy()
     antecedents = vocabulary.encode(rules["antecedent"].combine_chunks())

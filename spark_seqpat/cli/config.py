@@ -26,7 +26,8 @@ def with_config(options: dict[str, Any], ignored: Collection[str] = ()) -> dict[
 
     `ignored` keys belong to another command that the same file may serve.
     """
-    options = dict(options)
+    # A scheduler's template leaves a flag empty where it has no value for it.
+    options = {name: None if value == "" else value for name, value in options.items()}
     if (path := options.pop("config")) is None:
         return options
     try:

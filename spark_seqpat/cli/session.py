@@ -37,6 +37,10 @@ LOCAL_SETTINGS = {
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.ui.enabled": "false",
+    # On one machine, a job with a task for each file is the slow way to list them.
+    "spark.sql.sources.parallelPartitionDiscovery.threshold": "1000000",
+    # Spark 4 otherwise records a Python stack trace for every expression that we build.
+    "spark.python.sql.dataFrameDebugging.enabled": "false",
     "spark.ui.showConsoleProgress": "false",
 }
 

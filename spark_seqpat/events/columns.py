@@ -47,6 +47,8 @@ def find_column(df: DataFrame, wanted: str, option: str) -> tuple[Column, T.Data
 
 def try_cast(value: Column, kind: str) -> Column:
     """Null where a cast fails, with ANSI mode on or off."""
+    if hasattr(Column, "try_cast"):
+        return value.try_cast(kind)
     # PySpark 3.5 has try_cast only in SQL, so the value reaches it as a lambda's variable.
     return F.call_function("transform", F.array(value), F.expr(f"v -> try_cast(v AS {kind})"))[0]
 

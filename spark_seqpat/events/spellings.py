@@ -81,8 +81,9 @@ def spark_pattern(time_format: str) -> str:
 def _join_parts(parts: Column) -> Column:
     year, month, day, hour, minute, second, fraction, half, zone = (parts[i] for i in range(9))
     century = F.when(F.length(year) == 4, "").when(year < "70", "20").otherwise("19")
-    for number, name in enumerate(MONTHS.split(), 1):
-        month = F.regexp_replace(month, f"^(?:{name}|{name[:4]}|{name[:3]})$", str(number))
+    names = ",".join(name[:size] for name in MONTHS.split() for size in (3, 4, None))
+    place = F.find_in_set(month, F.lit(names))
+    month = F.when(place > 0, F.ceil(place / 3).cast("string")).otherwise(month)
     hours = F.concat(F.lit("0"), hour).cast("int")
     hours = (
         F.when(half == "", hours)

@@ -104,10 +104,14 @@ def _read(
     rows = df.csv(literal_paths(entries), schema)
 
     # Spark cannot skip the first rows of a file, so titles and headers go by their content.
-    cells = F.concat_ws("", *places)
-    preamble = [_letters("".join(row[: len(header)])) for row in [header, *titles]]
-    content = F.translate(cells, SPACES + '"', "")
-    rows = rows.where((content != "") & ~content.isin(preamble))
+    # A look at the first cell spares nearly all other rows the comparison.
+    cells, padding = F.concat_ws("", *places), SPACES + '"'
+    preamble = [row[: len(header)] for row in [header, *titles, ("",)]]
+    first = F.btrim(F.coalesce(places[0], F.lit("")), F.lit(padding))
+    rows = rows.where(
+        ~first.isin([row[0].strip(padding) for row in preamble])
+        | ~F.translate(cells, padding, "").isin([_letters("".join(row)) for row in preamble])
+    )
 
     columns = {spelt.setdefault(plain_name(n), n): F.col(quoted(n)) for n in folders}
     named = [

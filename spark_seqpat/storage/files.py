@@ -29,6 +29,8 @@ class Files:
         self._jvm: Any = spark.sparkContext._jvm
         self._conf: Any = spark._jsparkSession.sessionState().newHadoopConf()
         self._path: Any = self._jvm.org.apache.hadoop.fs.Path
+        self._to_bytes: Any = self._jvm.org.apache.commons.io.IOUtils.toByteArray
+        self._bounded: Any = self._jvm.org.apache.commons.io.input.BoundedInputStream
         self._systems: dict[str, Any] = {}
         self._codecs = self._jvm.org.apache.hadoop.io.compress.CompressionCodecFactory(self._conf)
         self.split_size: int = spark._jsparkSession.sessionState().conf().filesMaxPartitionBytes()
@@ -58,8 +60,7 @@ class Files:
         try:
             if codec := self._codecs.getCodec(place):
                 stream = codec.createInputStream(stream)
-            io = self._jvm.org.apache.commons.io
-            return bytes(io.IOUtils.toByteArray(io.input.BoundedInputStream(stream, size)))
+            return bytes(self._to_bytes(self._bounded(stream, size)))
         finally:
             stream.close()
 

@@ -1,0 +1,45 @@
+"""Print the tables of docs/performance.md."""
+
+import argparse
+import os
+from pathlib import Path
+
+from bench import features, paper, peers, scale
+from bench.workloads import Places
+from spark_seqpat.cli.session import spark_session
+
+IN_ONE_SESSION = {
+    "peers": peers.against_peers,
+    "features": features.features,
+    "support": paper.falling_support,
+    "customers": paper.more_customers,
+}
+AS_COMMANDS = {
+    "cold": peers.cold_start,
+    "scale": scale.scale,
+    "limits": scale.limits,
+    "executors": scale.executors,
+}
+SECTIONS = [*AS_COMMANDS, *IN_ONE_SESSION]
+
+parser = argparse.ArgumentParser("scripts/benchmark", description=__doc__)
+parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; default: all")
+parser.add_argument("--only", default="", help="in peers, only workloads with this in their name")
+parser.add_argument("--spmf-jar", type=Path, help="also time SPMF's CM-SPADE and VMSP")
+parser.add_argument("--out", type=Path, default=Path("build/benchmark"), help="for data and plots")
+given = parser.parse_args()
+sections = given.sections or SECTIONS
+if unknown := set(sections) - set(SECTIONS):
+    parser.error(f"there is no section {unknown.pop()}")
+if not (os.environ.get("SEQPAT_DATA") and os.environ.get("SEQPAT_JOURNEY")):
+    parser.error("set SEQPAT_DATA and SEQPAT_JOURNEY, as docs/performance.md describes")
+
+given.out.mkdir(parents=True, exist_ok=True)
+data, journey = (Path(os.environ[name]).resolve() for name in ("SEQPAT_DATA", "SEQPAT_JOURNEY"))
+places = Places(data, journey, given.spmf_jar, given.out.resolve(), given.only)
+for name in filter(AS_COMMANDS.__contains__, sections):
+    AS_COMMANDS[name](places)
+if warm := [name for name in sections if name in IN_ONE_SESSION]:
+    with spark_session(None, {}, verbose=False) as spark:
+        for name in warm:
+            IN_ONE_SESSION[name](spark, places)

@@ -1,0 +1,156 @@
+"""Whole commands on large and on awkward inputs, with their peak memory."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from bench.measure import SEQPAT, run_command, table
+from bench.workloads import JOURNEY_FLAGS, QUEST_FLAGS, Places
+from spark_seqpat.storage.folder import read_folder
+
+HEADINGS = [
+    "Run",
+    "Exit code",
+    "Seconds",
+    "In passes",
+    "Driver, GB",
+    "JVM, GB",
+    "Largest worker, GB",
+]
+
+
+def _mine(places: Places, name: str, *arguments: object, heap: str = "4g") -> list[Any]:
+    output = places.out / "scale"
+    saving = "--output", output, "--overwrite", "--conf", f"spark.driver.memory={heap}"
+    done = run_command([*SEQPAT, "mine", *arguments, *saving])
+    with (places.out / "commands.log").open("a") as log:
+        log.write(f"{name}\n{done.output}\n")
+    passes = read_folder(output).manifest["passes"] if done.exit_code == 0 else []
+    seconds = sum(step["seconds"] for step in passes) or ""
+    return [name, str(done.exit_code), done.seconds, seconds, *(f"{gb:.2f}" for gb in done[2:5])]
+
+
+def _quest(places: Places, customers: int, *options: object) -> Path:
+    path = places.out / "-".join(["quest", str(customers), *map(str, options)])
+    if not (path / "_SUCCESS").exists():
+        done = run_command([*SEQPAT, "generate", path, "--customers", customers, *options])
+        print(f"Generated {customers:,} customers in {done.seconds:.0f} s.", file=sys.stderr)
+    return path
+
+
+def scale(places: Places) -> None:
+    small, large = (_quest(places, customers) for customers in (250_000, 2_500_000))
+    options = *QUEST_FLAGS, "--min-support", "0.25%"
+
+    def rows() -> Iterator[list[Any]]:
+        yield _mine(places, "Quest 0.25%, 250,000 customers", small, *options)
+        yield _mine(places, "… 2,500,000 customers", large, *options)
+        yield _mine(
+            places,
+            "… 2,500,000 customers, blocks spilling from a small heap",
+            large,
+            *options,
+            "--conf",
+            "spark.memory.fraction=0.2",
+            heap="2g",
+        )
+        many = "spark.sql.shuffle.partitions=2000", "spark.sql.adaptive.enabled=false"
+        yield _mine(
+            places,
+            "… 250,000 customers in 2,000 partitions",
+            small,
+            *options,
+            *(p for c in many for p in ("--conf", c)),
+        )
+        yield _mine(
+            places,
+            "… 250,000 customers and a robot with 100,000 baskets",
+            small,
+            _robot(places, small),
+            *options,
+        )
+
+    table(HEADINGS, rows())
+
+
+def limits(places: Places) -> None:
+    wide = places.out / "wide.spmf"
+    wide.write_text((" ".join(map(str, range(40))) + " -1 -2\n") * 2)
+
+    def rows() -> Iterator[list[Any]]:
+        yield _mine(
+            places,
+            "50,000 frequent items",
+            _many_items(places),
+            *QUEST_FLAGS,
+            "--min-count",
+            20,
+            heap="2g",
+        )
+        yield _mine(
+            places, "Two customers share a 40-item basket", wide, "--min-count", 2, heap="1g"
+        )
+        journey = places.journey / "transactions.parquet"
+        yield _mine(
+            places, "Journey 0.5%", journey, *JOURNEY_FLAGS, "--min-support", "0.5%", heap="1g"
+        )
+
+    table(HEADINGS, rows())
+
+
+def executors(places: Places) -> None:
+    script = Path(__file__).parent.parent / "cluster"
+    env = os.environ | {"SEQPAT_CLUSTER": str(places.out / "cluster")}
+    url = subprocess.run(
+        [script, "start"], env=env, check=True, stdout=subprocess.PIPE, text=True
+    ).stdout
+    options = (
+        _quest(places, 250_000),
+        *QUEST_FLAGS,
+        "--min-support",
+        "0.25%",
+        "--master",
+        url.strip(),
+    )
+    settings = (
+        "spark.driver.host=127.0.0.1",
+        "spark.ui.enabled=false",
+        "spark.executor.memory=3g",
+        "spark.scheduler.minRegisteredResourcesRatio=1",
+    )
+    conf = [part for setting in settings for part in ("--conf", setting)]
+    try:
+        runs = (
+            _mine(places, str(n), *options, *conf, "--conf", f"spark.cores.max={n}") for n in (1, 2)
+        )
+        table(["Executors", *HEADINGS[1:4]], (row[:4] for row in runs))
+    finally:
+        subprocess.run([script, "stop"], env=env, check=True)
+
+
+def _robot(places: Places, quest: Path) -> Path:
+    """One customer who buys the first half million rows, five to a basket."""
+    items = pq.read_table(quest, columns=["item"])["item"][:500_000]
+    times = np.arange(len(items), dtype=np.int32) // 5
+    path = places.out / "robot.parquet"
+    pq.write_table(
+        pa.table({"customer": np.full(len(items), -1), "time": times, "item": items}), path
+    )
+    return path
+
+
+def _many_items(places: Places) -> Path:
+    """100,000 customers buy 40 of 50,000 equally likely items, in 10 baskets."""
+    rows, path = np.arange(4_000_000), places.out / "many-items.parquet"
+    items = np.random.default_rng(0).integers(50_000, size=len(rows))
+    pq.write_table(pa.table({"customer": rows // 40, "time": rows % 10, "item": items}), path)
+    return path

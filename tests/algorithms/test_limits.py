@@ -1,0 +1,57 @@
+import pytest
+
+import in_memory
+from brute_force import history
+from spark_seqpat import LimitError
+from spark_seqpat.algorithms import counting, dynamic_some
+from strategies import random_histories
+
+CHAIN = [history("a|b|c|d|e|f|g")] * 2
+
+
+@pytest.mark.parametrize("algorithm", ["apriori-all", "apriori-some", "dynamic-some", "gsp"])
+def test_a_shared_wide_basket_stops_at_the_limit(algorithm):
+    histories = [[(1, set(map(str, range(40))))]] * 2
+    with pytest.raises(LimitError, match=r"litemset phase.*--max-patterns 20,000.*--min-support"):
+        in_memory.mine(histories, min_count=2, max_patterns=20_000, algorithm=algorithm)
+
+
+def test_the_limit_is_exact_and_never_truncates():
+    assert len(in_memory.mine(CHAIN, min_count=2, patterns="all", max_patterns=127)) == 127
+    with pytest.raises(LimitError):
+        in_memory.mine(CHAIN, min_count=2, patterns="all", max_patterns=126)
+
+
+@pytest.mark.parametrize(
+    ("module", "limit"), [(counting, "MAX_ON_THE_FLY"), (dynamic_some, "INTERMEDIATE_ROOM")]
+)
+def test_dynamic_some_stops_when_its_candidates_outgrow_memory(monkeypatch, module, limit):
+    monkeypatch.setattr(module, limit, 50)
+    with pytest.raises(LimitError, match="--algorithm apriori-some"):
+        in_memory.mine(CHAIN, min_count=2, algorithm="dynamic-some")
+
+
+@pytest.mark.parametrize(
+    "narrowing",
+    [
+        {"starts_with": "e"},
+        {"ends_with": "e"},
+        {"no_repeats": True},
+        {"max_length": 2},
+        {"max_items": 2},
+    ],
+    ids=str,
+)
+def test_filters_shrink_the_search(narrowing):
+    def candidates(**options):
+        run = in_memory.Run(histories, min_count=4, patterns="all", **options)
+        run.answer()
+        return sum(step.frequent for step in run.log.passes)
+
+    histories = random_histories(5, customers=(30, 30), baskets=(4, 7))
+    assert candidates(**narrowing) < 0.8 * candidates()
+
+
+def test_top_k_never_holds_what_a_low_threshold_would():
+    wide = [[(1, set(map(str, range(40))))]] * 2
+    assert len(in_memory.mine(wide + [history("x|y")] * 9, top_k=3, max_patterns=100)) == 3

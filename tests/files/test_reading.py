@@ -1,0 +1,248 @@
+import gzip
+import json
+
+import pytest
+
+from logs import COLUMNS, frame
+from spark_seqpat import InputError, UsageError
+from spark_seqpat.events.log import read_log
+from spark_seqpat.settings import Settings
+from spark_seqpat.storage.logs import read_source
+from spark_seqpat.storage.source import Source
+
+CLEAN = "customer,time,item\n007,1,NA\n7,2,tea\n"
+EVENTS = [("007", 1, "NA"), ("7", 2, "tea")]
+
+
+def read(spark, path, source=None, **options):
+    settings = Settings.of({**COLUMNS, "min_count": 1, "time_format": "number", **options})
+    df = read_source(
+        spark,
+        Source([str(path)], **source or {}),
+        [settings.customer, settings.time, settings.item],
+    )
+    log = read_log(df, settings)
+    account, _ = log.audit()
+    account.check(settings.skip_bad_rows)
+    account.require_rows()
+    return sorted(map(tuple, log.usable.select("customer", "time", "item").collect())), dict(
+        account.skipped
+    )
+
+
+def write(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return folder
+
+
+FORMS = {
+    "semicolons.csv": CLEAN.replace(",", ";"),
+    "tabs.tsv": CLEAN.replace(",", "\t"),
+    "bars.txt": CLEAN.replace(",", "|"),
+    "bom and crlf.csv": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "old mac.csv": CLEAN.replace("\n", "\r"),
+    "quoted bom.csv": '\ufeff"customer","time","item"\n"007","1","NA"\n"7","2","tea"',
+    "blank rows.csv": "\n\n" + CLEAN.replace("\n", "\n\n,,\n  \n"),
+    "titles.csv": 'Sales, by customer, in 2003, all, of, them\n"Q1; Q2",,\n\n' + CLEAN,
+    "sep line.csv": "sep=;\n" + CLEAN.replace(",", ";"),
+    "case and spaces.csv": ' Customer , TIME,Item \n 007 , 1 , NA \n7,2, "tea"\n',
+    "other order.csv": "item,extra,customer,time\nNA,x,007,1\ntea,,7,2\n",
+    "quotes.csv": 'customer,note,time,item\n007,"a, ""b""\nc",1,NA\n7,12" pan \\,2,tea\n',
+    "padded.csv": "customer,time,item\n007,1,NA,\n7,2,tea,,\n",
+    "unnamed.csv": ",customer,time,item,\n0,007,1,NA,\n1,7,2,tea,\n",
+    "twice.csv": "customer,time,item\n007,1,NA\ncustomer,time,item\n7,2,tea\n",
+    "zipped.csv.gz": gzip.compress(CLEAN.encode()),
+    "odd [1] {a,b}+%20.csv": CLEAN,
+}
+
+
+def test_files_as_people_save_them_read_like_a_clean_one(spark, tmp_path):
+    """All at once, so that their layouts also differ from each other."""
+    write(
+        tmp_path,
+        {
+            **FORMS,
+            "empty.csv": "",
+            "header only.csv": "customer,time,item\n",
+            "README.md": "hi",
+            ".hidden": "x",
+        },
+    )
+    assert read(spark, tmp_path) == (sorted(EVENTS * len(FORMS)), {})
+
+
+def test_cells_keep_their_quotes_separators_and_line_breaks(spark, tmp_path):
+    write(tmp_path, {"a.csv": 'customer,time,item\n1,1,"a, ""b""\nc"\n1,2,12" pan\n1,3,x\n'})
+    assert [item for _, _, item in read(spark, tmp_path / "*.csv")[0]] == [
+        'a, "b"\nc',
+        '12" pan',
+        "x",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "item"),
+    [("utf-8", "чай"), ("windows-1251", "чай"), ("cp1252", "thé €"), ("utf-16", "чай")],
+)
+def test_encodings_and_names_in_any_script(spark, tmp_path, encoding, item):
+    name = f"{item}. id"
+    write(tmp_path, {"a.csv": f"customer;time;{name}\r\n1;1;{item}\r\n".encode(encoding)})
+    assert read(spark, tmp_path, {"encoding": encoding}, item=name.upper())[0] == [("1", 1, item)]
+
+
+def test_partition_folders_are_columns_of_text(spark, tmp_path):
+    write(
+        tmp_path,
+        {"customer=007/a.csv": "time,item\n1,NA\n", "customer=7/b.csv": "item;time\ntea;2\n"},
+    )
+    assert read(spark, tmp_path)[0] == EVENTS
+
+
+@pytest.mark.parametrize("kind", ["parquet", "json", "orc", "table"])
+def test_other_sources(spark, tmp_path, kind):
+    df = frame(
+        spark,
+        [(c, t, [item]) for c, t, item in EVENTS],
+        "customer string, time int, item array<string>",
+    )
+    if kind == "table":
+        df.createOrReplaceTempView("sales")
+        assert read(spark, "sales", {"format": "table"})[0] == EVENTS
+    else:
+        df.write.partitionBy("customer").format(kind).save(str(tmp_path / "log"))
+        assert read(spark, tmp_path / "log")[0] == EVENTS
+
+
+def test_a_database_by_its_format(spark):
+    url = "jdbc:derby:memory:shop;create=true"
+    spark.sparkContext.setSystemProperty("derby.stream.error.field", "java.lang.System.err")
+    frame(spark, EVENTS, "customer string, time int, item string").coalesce(1).write.jdbc(
+        url, "sales"
+    )
+    assert read(spark, url, {"format": "jdbc", "options": {"dbtable": "sales"}})[0] == EVENTS
+    with pytest.raises(InputError) as refused:
+        read(
+            spark,
+            "jdbc:none://ann:secret@127.0.0.1/shop?password=secret",
+            {"format": "jdbc", "options": {"dbtable": "sales"}},
+        )
+    assert "secret" not in str(refused.value)
+
+
+def test_spmf_text(spark, tmp_path):
+    long = " -1 ".join(["5"] * 20_000) + " -1 -2"
+    write(
+        tmp_path,
+        {"a.spmf": f"@CONVERTED\n# note\n1 2 -1 3 -1 -2\r\n\n11 -1 -2\n{long}\n1 x -1 -2\n"},
+    )
+    df = read_source(spark, Source([str(tmp_path)]), ["sequence"])
+    rows = read_log(df, Settings(sequence="sequence", min_count=1)).rows.collect()
+    assert [row.fate or row.sequence for row in rows] == [
+        [[1, 2], [3]],
+        [[11]],
+        [[5]] * 20_000,
+        "malformed",
+    ]
+
+
+def test_skipped_rows_are_counted_by_reason(spark, tmp_path):
+    write(tmp_path, {"a.csv": CLEAN + ",1,a\n1,,a\n1,1, \n1,soon,a\n1,1,a,b\n1,1\n1,1,POST\n"})
+    reasons = {
+        "no_customer": 1,
+        "no_time": 1,
+        "no_item": 1,
+        "unreadable_time": 1,
+        "malformed": 2,
+        "where": 1,
+    }
+    assert read(spark, tmp_path, skip_bad_rows=True, where="item != 'POST'") == (EVENTS, reasons)
+
+
+LINE = json.dumps({"customer": 1, "time": 1, "item": "a"})
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options", "error", "message"),
+    [
+        ("a.csv", CLEAN + "1,soon,a\n", {}, InputError, r"'soon' in /.*/a\.csv.*--skip-bad-rows"),
+        (
+            "a.csv",
+            CLEAN + "1,1,a,b\n",
+            {},
+            InputError,
+            r"malformed, such as '1,1,a,b' in /.*/a\.csv",
+        ),
+        ("a.jsonl", f"{LINE}\n{{oops\n", {}, InputError, r"'\{oops' in /.*/a\.jsonl"),
+        (
+            "a.csv",
+            CLEAN.encode() + b"1,1,th\xe9\n",
+            {"skip_bad_rows": True},
+            InputError,
+            "--encoding",
+        ),
+        ("a.csv", CLEAN.encode("utf-16"), {}, InputError, "--encoding"),
+        (
+            "a.csv",
+            CLEAN + '1,1,"open\n2,2,b\n3,3,c\n',
+            {"skip_bad_rows": True},
+            InputError,
+            "Close the quote",
+        ),
+        (
+            "a.csv",
+            CLEAN,
+            {"item": "sku"},
+            UsageError,
+            "no column 'sku'. Its columns are: customer, time, item",
+        ),
+        (
+            "a.csv",
+            "customer,time,item,item\n1,1,a,b\n",
+            {},
+            InputError,
+            "2 columns are named 'item'",
+        ),
+        (
+            "a.csv",
+            "customer,time,item\n,1,a\n",
+            {},
+            InputError,
+            "No usable rows: 1 with no customer",
+        ),
+        ("a.csv", "\n", {}, InputError, "is empty"),
+        ("a.xlsx", b"PK\x03\x04....", {}, InputError, "Excel workbook.*Save the sheet as CSV"),
+        ("_delta_log/0.json", "{}", {}, InputError, "--format delta"),
+    ],
+)
+def test_what_cannot_be_read_is_named(spark, tmp_path, name, content, options, error, message):
+    with pytest.raises(error, match=message):
+        read(spark, write(tmp_path, {name: content}), **options)
+
+
+@pytest.fixture
+def small_splits(spark):
+    spark.conf.set("spark.sql.files.maxPartitionBytes", "200")
+    yield spark
+    spark.conf.unset("spark.sql.files.maxPartitionBytes")
+
+
+def test_a_large_file_is_split_among_tasks(small_splits, tmp_path):
+    write(tmp_path, {"a.csv": "\ufeffSales\r\n" + CLEAN + '8,3,12" pan\r\n8,4,"a, ""b"""\n' * 20})
+    assert (
+        read_source(small_splits, Source([str(tmp_path)]), list(COLUMNS)).rdd.getNumPartitions()
+        >= 3
+    )
+    assert read(small_splits, tmp_path) == (
+        EVENTS + [("8", 3, '12" pan')] * 20 + [("8", 4, 'a, "b"')] * 20,
+        {},
+    )
+
+
+def test_a_line_break_in_a_split_file_names_multiline(small_splits, tmp_path):
+    """Each half of the broken row has three cells, so Spark alone would notice nothing."""
+    write(tmp_path, {"a.csv": CLEAN + "8,3,x\n" * 50 + '9,4,"a\n9,5,b"\n'})
+    with pytest.raises(InputError, match="--multiline"):
+        read(small_splits, tmp_path, skip_bad_rows=True)
+    assert read(small_splits, tmp_path, {"multiline": True})[0][-1] == ("9", 4, "a\n9,5,b")

@@ -1,0 +1,99 @@
+"""Predictions, matches and the backtest on Spark. The kernels' own tests cover the combinations."""
+
+from datetime import datetime
+
+import pytest
+from chispa import assert_df_equality
+from pyspark.sql import functions as F
+
+from logs import COLUMNS, frame
+from spark_seqpat import InputError, evaluate, load, mine
+
+TEA_THEN_MILK = [
+    (f"c{n}", day, item)
+    for n in range(4)
+    for day, item in [("2025-01-01", "tea"), ("2025-01-09", "milk")]
+]
+
+
+@pytest.fixture(scope="module")
+def result(spark):
+    rows = [*TEA_THEN_MILK, ("c4", "2025-01-02", "tea")]
+    return mine(frame(spark, rows), **COLUMNS, min_count=2, max_gap="10d", min_confidence=0.8)
+
+
+def test_a_prediction_names_its_rule_trigger_and_due_date(spark, result):
+    log = [
+        ("fresh", "2025-03-01", "tea"),
+        ("expired", "2025-01-01", "tea"),
+        ("odd", "2025-03-02", "?"),
+    ]
+    exclude = frame(spark, [("odd", "milk")], "customer string, item string")
+    rows = result.predict(
+        frame(spark, [*log, ("late", "2025-03-05", "tea")]),
+        top=1,
+        as_of="2025-03-05",
+        new_only=True,
+        exclude=exclude,
+    )
+    expected = [
+        ("fresh", "milk", 0.8, "rule", "tea → milk", datetime(2025, 3, 1), "2025-03-09"),
+        ("expired", "milk", None, "best seller", None, None, None),
+        ("odd", "tea", None, "best seller", None, None, None),
+    ]
+    rows = rows.select(
+        "customer",
+        "item",
+        "score",
+        "reason",
+        "rule",
+        "triggered_at",
+        F.col("due_at").cast("date").cast("string"),
+    )
+    assert_df_equality(rows, spark.createDataFrame(expected, rows.schema), ignore_row_order=True)
+
+
+def test_one_product_gives_its_audience(spark, result):
+    log = frame(spark, [("x", "2025-03-01", "tea"), ("y", "2025-03-01", "cake")])
+    assert [row.customer for row in result.predict(log, items=["milk"]).collect()] == ["x"]
+
+
+def test_a_bad_row_stops_a_prediction(spark, result):
+    with pytest.raises(InputError, match="'soon'"):
+        result.predict(frame(spark, [*TEA_THEN_MILK, ("x", "soon", "tea")]))
+
+
+def test_the_matches_of_each_pattern_add_up_to_its_freq(spark, example, saved):
+    result = load(spark, saved)
+    matches = result.match(example)
+    counted = matches.groupBy("pattern_id").agg(F.count_distinct("customer").alias("freq"))
+    assert_df_equality(
+        counted,
+        result.patterns.select("pattern_id", "freq"),
+        ignore_row_order=True,
+        ignore_nullable=True,
+    )
+
+
+def test_a_match_has_the_times_of_its_steps(spark, result):
+    (row,) = result.match(frame(spark, TEA_THEN_MILK[:2]), "tea -> milk").collect()
+    assert (row.customer, row.times) == ("c0", [datetime(2025, 1, 1), datetime(2025, 1, 9)])
+
+
+def test_the_backtest_scores_what_follows_the_split_and_learns_nothing_from_it(spark):
+    before = [*TEA_THEN_MILK, *((c, "2025-02-25", "tea") for c in "xyz")]
+    # Most go on to cake, which only a leak could predict. The last row is past the horizon.
+    after = [
+        ("x", "2025-03-01", "milk"),
+        *((c, "2025-03-02", "cake") for c in ("y", "c0", "c1", "new")),
+    ]
+    after += [("c2", "2025-03-02", "tea"), ("z", "2025-03-08", "milk")]
+    df = frame(spark, before + after).withColumn("time", F.col("time").cast("date"))
+    scores = evaluate(df, **COLUMNS, min_count=2, splits=["2025-03-01"], horizon="7d", top=1)
+    found = {(s.target, s.audience, s.method): (s.customers, s.hit_rate) for s in scores}
+    assert found["new", "returning", "rules"] == (4, 1 / 4)
+    assert found["new", "mailed", "rules"] == (7, 1 / 7)
+    assert found["new", "mailed", "all-time best sellers"] == (7, 1 / 7)
+    assert found["new", "mailed", "recent best sellers"] == (7, 0)
+    assert found["any", "returning", "recent best sellers"] == (5, 1 / 5)
+    assert found["any", "returning", "buy again"] == (5, 0)

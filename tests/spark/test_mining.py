@@ -1,0 +1,215 @@
+import hashlib
+from types import SimpleNamespace
+
+import pytest
+from chispa import assert_df_equality
+from pyspark.ml.fpm import PrefixSpan
+from pyspark.sql import functions as F
+
+import brute_force
+import spark_seqpat
+from brute_force import history, parse
+from logs import (
+    COLUMNS,
+    TEN_ROWS,
+    TEN_ROWS_ANSWER,
+    TEN_ROWS_HISTORIES,
+    answer,
+    assert_patterns,
+    events,
+    frame,
+)
+from spark_seqpat import LimitError, SetupError, mine
+from spark_seqpat.cluster import histories as on_spark
+from spark_seqpat.cluster import packing
+from spark_seqpat.cluster.exchange import reduce_within
+from spark_seqpat.cluster.frames import to_table
+from spark_seqpat.cluster.sort_phase import sort_phase
+from spark_seqpat.events.log import read_log
+from spark_seqpat.quest import Quest, generate
+from spark_seqpat.settings import Settings
+from strategies import random_histories
+
+HISTORIES = random_histories(7, customers=(25, 25))
+
+
+def test_the_sort_phase_turns_the_ten_rows_into_five_histories(spark, monkeypatch):
+    monkeypatch.setattr(packing, "PACK", 5)
+    log = read_log(frame(spark, TEN_ROWS), Settings(**COLUMNS, item_separator=",", min_count=1))
+    histories = {}
+    for block, dictionary, columns, _ in packing.pack(to_table(sort_phase(log.rows)).to_batches()):
+        items = dictionary.take(block.items).to_pylist()
+        baskets = [
+            set(items[block.baskets[b] : block.baskets[b + 1]]) for b in range(len(block.times))
+        ]
+        for h, customer in enumerate(columns["customer"].to_pylist()):
+            histories[int(customer)] = baskets[block.histories[h] : block.histories[h + 1]]
+    assert [histories[c] for c in range(1, 6)] == [[b for _, b in h] for h in TEN_ROWS_HISTORIES]
+
+
+def test_the_ten_rows_give_the_textbook_answer(spark):
+    result = mine(frame(spark, TEN_ROWS), **COLUMNS, item_separator=",", min_support="25%")
+    expected = spark.createDataFrame(
+        [([["3"], ["4", "7"]], 2, 0.4, "3 → 4 + 7"), ([["3"], ["9"]], 2, 0.4, "3 → 9")],
+        "sequence array<array<string>>, freq long, support double, pattern string",
+    )
+    assert_df_equality(result.patterns.drop("pattern_id"), expected, ignore_nullable=True)
+    assert answer(result) == TEN_ROWS_ANSWER
+    assert result.manifest["rows"] == {"read": 10, "used": 10, "skipped": {}}
+    assert (result.manifest["customers"], result.manifest["min_count"], result.rules) == (
+        5,
+        2,
+        None,
+    )
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"algorithm": "dynamic-some", "min_count": 4},
+        {"patterns": "closed", "min_count": 3, "max_gap": 4, "min_gap": 1, "window": 1},
+        {"top_k": 12, "min_length": 2, "ends_with": "b"},
+    ],
+    ids=str,
+)
+def test_spark_agrees_with_brute_force(spark, options):
+    assert_patterns(
+        mine(events(spark, HISTORIES), **COLUMNS, **options), brute_force.mine(HISTORIES, **options)
+    )
+
+
+def test_counts_summed_on_the_executors_give_the_same_answer(spark, monkeypatch):
+    monkeypatch.setattr(on_spark, "DIRECT_BLOCKS", 0)
+    df = events(spark, HISTORIES)
+    assert_patterns(mine(df, **COLUMNS, min_count=4), brute_force.mine(HISTORIES, min_count=4))
+
+
+def test_the_driver_gets_all_of_an_uneven_sum_or_none_of_one_past_the_limit(spark):
+    def add_up(parts):
+        values = [value for _, value in parts]
+        return None, len(values), values
+
+    parts = spark.sparkContext.parallelize([(0, value) for value in range(9)], 3)
+    _, size, entries = reduce_within(parts, 3, add_up, limit=9)
+    assert (size, sorted(entries[0])) == (9, list(range(9)))
+    assert reduce_within(parts, 3, add_up, limit=8)[1:] == (9, [])
+
+
+def test_all_patterns_equal_mllib_on_its_own_input(spark):
+    rows = [([[ord(item) for item in basket] for _, basket in baskets],) for baskets in HISTORIES]
+    df = frame(spark, rows, "sequence array<array<int>>")
+    theirs = PrefixSpan(minSupport=2.5 / 25, maxPatternLength=100).findFrequentSequentialPatterns(
+        df
+    )
+    theirs = theirs.withColumn(
+        "sequence", F.transform("sequence", lambda items: F.sort_array(items))
+    )
+    ours = mine(df, sequence="sequence", min_count=3, patterns="all").patterns.select(
+        "sequence", "freq"
+    )
+    assert ours.count() > 100
+    assert_df_equality(ours.sort("sequence"), theirs.sort("sequence"), ignore_nullable=True)
+
+
+def test_sequences_may_hold_nulls_blanks_and_repeats(spark):
+    rows = [
+        ([["a", "a", None], [], None, [" b "]],),
+        ([["a"], ["b", ""]],),
+        ([[" "]],),
+        ([],),
+        (None,),
+    ]
+    result = mine(frame(spark, rows, "s array<array<string>>"), sequence="s", min_support=1)
+    assert_patterns(result, {parse("a|b"): 2})
+    assert result.manifest["rows"] == {"read": 5, "used": 2, "skipped": {"no_item": 3}}
+
+
+def test_the_default_skips_a_length_and_counts_it_going_backward(spark):
+    histories = [history("a|b|c|d|e|f|g|h|i")] * 3 + [history("v|w|x|y|z")] * 2
+    result = mine(events(spark, histories), **COLUMNS, min_count=2)
+    passes = [(step["phase"], step["length"]) for step in result.manifest["passes"]]
+    assert passes[2:-1] == [
+        ("forward", 2),
+        ("forward", 3),
+        ("forward", 8),
+        ("backward", 9),
+        ("backward", 5),
+    ]
+    assert_patterns(result, {parse("a|b|c|d|e|f|g|h|i"): 3, parse("v|w|x|y|z"): 2})
+
+
+def test_a_pattern_has_the_same_id_whatever_the_run_or_item_type(spark):
+    ids = [
+        mine(frame(spark, [([[kind(10), kind(9)], [kind(3)]],)], schema), sequence="s", min_count=1)
+        .tables.patterns["pattern_id"]
+        .to_pylist()
+        for kind, schema in [(int, "s array<array<long>>"), (str, "s array<array<string>>")]
+    ]
+    assert ids == [[hashlib.sha256(b'[["10","9"],["3"]]').hexdigest()[:16]]] * 2
+
+
+def test_no_frequent_item_is_an_empty_result_with_advice(spark):
+    result = mine(events(spark, HISTORIES), **COLUMNS, min_count=99, min_confidence=0)
+    assert (result.patterns.count(), result.rules.count()) == (0, 0)
+    assert "--min-count 49" in result._repr_html_()
+    assert result.predict(events(spark, HISTORIES)).count() == 0
+
+
+def test_the_session_is_left_as_it_was_even_after_a_failure(spark):
+    context = spark.sparkContext
+    context.setJobGroup("theirs", "their work")
+
+    def state():
+        stored = set(context._jsc.getPersistentRDDs().keys())
+        return spark.sql("SET").collect(), stored, context.getLocalProperty("spark.job.description")
+
+    before = state()
+    with pytest.raises(LimitError):
+        mine(events(spark, HISTORIES), **COLUMNS, min_count=2, max_patterns=20)
+    assert state() == before
+    mine(events(spark, HISTORIES), **COLUMNS, min_count=9)
+    assert state() == before
+
+    store = context._jsc.sc().statusStore()
+    names = {
+        store.job(job).description().get()
+        for job in context.statusTracker().getJobIdsForGroup("theirs")
+    }
+    assert {"seqpat pass 1: sort", "seqpat pass 2: litemset, length 1"} <= names
+
+
+def test_a_checkpoint_is_used_only_for_the_same_events(spark, tmp_path):
+    options = {**COLUMNS, "min_count": 5, "checkpoint": tmp_path}
+    first = mine(events(spark, HISTORIES), **options)
+    torn = next(tmp_path.rglob("*.npz"))
+    torn.write_bytes(torn.read_bytes()[:-30])
+    again = mine(events(spark, HISTORIES[::-1]).repartition(5), **options)
+    assert answer(again) == answer(first)
+    assert again.manifest["resumed_passes"] == len(first.manifest["passes"]) - 3
+
+    reordered = [[(-time, items) for time, items in HISTORIES[0]][::-1], *HISTORIES[1:]]
+    changed = mine(events(spark, reordered), **options)
+    assert changed.manifest["resumed_passes"] == 0
+    assert answer(changed) == brute_force.mine(reordered, min_count=5)
+
+
+def test_spark_connect_gets_a_message():
+    session = type("SparkSession", (), {"__module__": "pyspark.sql.connect.session"})()
+    with pytest.raises(SetupError, match="classic Spark session"):
+        mine(SimpleNamespace(sparkSession=session), sequence="s", min_count=2)
+    with pytest.raises(SetupError, match="classic Spark session"):
+        spark_seqpat.load(session, "result")
+
+
+def test_quest_rows_do_not_depend_on_partitioning(spark):
+    quest = Quest(12_000, "C4-T2-S2-I1.25", itemsets=500, sequences=100)
+    summary = (
+        F.count_distinct("customer"),
+        F.count("*"),
+        F.bit_xor(F.xxhash64("customer", "time", "item")),
+    )
+    one, three = (generate(spark, quest, parts).agg(*summary) for parts in (1, 3))
+    assert_df_equality(one, three)
+    customers, rows, _ = one.first()
+    assert customers == 12_000
+    assert 8 <= rows / customers <= 10

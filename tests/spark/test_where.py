@@ -1,0 +1,66 @@
+import pytest
+
+from logs import COLUMNS, frame
+from spark_seqpat import UsageError
+from spark_seqpat.events.log import read_log
+from spark_seqpat.settings import Settings
+
+SCHEMA = "customer string, time string, item string, `Unit Price` string, cost string"
+ROWS = [
+    ("a", "25.06.2003", "007", "0.5", "0.25"),
+    ("b", "01.07.2003", "7", "10", "9"),
+    ("c", "02.05.2004", "POST", "-2,55", "1"),
+    ("d", "02.05.2004", "7", "1,234.50", "2.000,5"),
+    ("e", "02.05.2004", "7", None, "1"),
+]
+
+
+def fates(spark, where, rows=ROWS):
+    log = read_log(
+        frame(spark, rows, SCHEMA),
+        Settings(**COLUMNS, min_count=1, where=where, time_format="dd.MM.yyyy"),
+    )
+    return dict(log.rows.select("customer", "fate").collect())
+
+
+@pytest.fixture(params=["true", "false"], ids=["ansi", "legacy"])
+def either_mode(spark, request):
+    spark.conf.set("spark.sql.ansi.enabled", request.param)
+    yield spark
+    spark.conf.unset("spark.sql.ansi.enabled")
+
+
+@pytest.mark.parametrize(
+    ("where", "kept"),
+    [
+        ("`unit price` > 0", "abd"),
+        ("`Unit Price` > cost", "ab"),
+        ("`Unit Price` * 2 IN (1, 20) OR (cost) BETWEEN 2000 AND 2001", "abd"),
+        ("item = '007' OR item LIKE 'P%' OR `Unit Price` IS NULL", "ace"),
+        ("time >= '2003-06-30' AND year(time) < 2004", "b"),
+    ],
+)
+def test_text_compares_as_what_it_holds(either_mode, where, kept):
+    assert sorted(c for c, fate in fates(either_mode, where).items() if fate is None) == list(kept)
+
+
+def test_a_number_that_cannot_be_read_is_a_bad_row_if_it_matters(either_mode):
+    rows = [
+        (c, "25.06.2003", "x", price, "1")
+        for c, price in zip("abc", ["n/a", "1,234", "7,000"], strict=True)
+    ]
+    expected = {"a": "unreadable_number", "b": "unreadable_number", "c": None}
+    assert fates(either_mode, "`Unit Price` > 5", rows) == expected
+
+
+@pytest.mark.parametrize(
+    ("where", "message"),
+    [
+        ("Price > 0", "no column 'Price'.*Unit Price"),
+        ("cost >", "not a SQL condition"),
+        ("cost + 1", "true or false"),
+    ],
+)
+def test_a_mistake_is_named(spark, where, message):
+    with pytest.raises(UsageError, match=message):
+        fates(spark, where)

@@ -1,0 +1,81 @@
+import re
+from dataclasses import fields
+from datetime import timedelta
+
+import pytest
+
+from logs import COLUMNS, ROOT
+from spark_seqpat import UsageError
+from spark_seqpat.cli.main import seqpat
+from spark_seqpat.settings import Settings, flag
+from spark_seqpat.timing import DAY, Timing
+
+
+def settings(**options):
+    return Settings.of({**COLUMNS, "min_count": 2, **options})
+
+
+@pytest.mark.parametrize(
+    ("support", "customers", "count"),
+    [(0.07, 100, 7), ("7%", 100, 7), ("0,5 %", 1000, 5), (0.25, 5, 2), (1, 9, 9), (1e-7, 10, 1)],
+)
+def test_the_minimum_count_is_an_exact_ceiling(support, customers, count):
+    assert settings(min_count=None, min_support=support).minimum_count(customers) == count
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"min_count": None, "min_support": 2}, "--min-support 2% .* or --min-count 2"),
+        ({"min_count": None, "min_support": "nan"}, "share from 0 to 1"),
+        ({"min_count": None, "min_support": 0}, "above 0"),
+        ({"min_count": None}, "Say how common"),
+        ({"min_support": 0.1}, "not both"),
+        ({"min_count": 2.5}, "whole number"),
+        ({"min_suport": 1}, "Did you mean min_support"),
+        ({"top_k": 5, "patterns": "closed"}, "--top-k ranks all"),
+        ({"algorithm": "apriori-some", "patterns": "all"}, "cannot serve --patterns all.*gsp"),
+        ({"algorithm": "dynamic-some", "min_confidence": 0}, "cannot serve --min-confidence"),
+        ({"algorithm": "apriori-all", "max_gap": "3d"}, "cannot serve --max-gap"),
+        ({"max_gap": "soon"}, "90s, 15m"),
+        ({"min_gap": "3d", "max_gap": "2d"}, "must be above"),
+        ({"timezone": "Mars/Olympus"}, "Europe/London"),
+        ({"level": "aisle", "levels": "sku,department"}, "one of --levels"),
+        ({"time": None}, "--time missing"),
+    ],
+)
+def test_a_mistake_is_refused_with_the_remedy(options, message):
+    with pytest.raises(UsageError, match=message):
+        settings(**options)
+
+
+@pytest.mark.parametrize(
+    ("options", "algorithm"),
+    [
+        ({"min_length": 2, "max_length": 3, "levels": "a,b", "level": "b"}, "apriori-some"),
+        ({"levels": "a,b"}, "gsp"),
+        ({"patterns": "closed"}, "gsp"),
+        ({"starts_with": 0}, "gsp"),
+        ({"window": "1d"}, "gsp"),
+    ],
+)
+def test_auto_takes_apriori_some_where_it_serves(options, algorithm):
+    assert settings(**options).chosen_algorithm == algorithm
+
+
+def test_durations_must_be_of_the_same_kind_as_the_times():
+    assert settings(max_gap=timedelta(days=30)).timing(instants=True) == Timing(max_gap=30 * DAY)
+    with pytest.raises(UsageError, match="needs a unit"):
+        settings(max_gap=30).timing(instants=True)
+    with pytest.raises(UsageError, match="plain number"):
+        settings(max_gap="30d").timing(instants=False)
+
+
+def test_every_setting_is_a_flag_and_every_flag_is_documented():
+    assert {field.name for field in fields(Settings)} <= {
+        p.name for p in seqpat.commands["mine"].params
+    }
+    documented = set(re.findall(r"--[a-z-]+", (ROOT / "docs" / "options.md").read_text()))
+    used = {p.opts[0] for command in seqpat.commands.values() for p in command.params}
+    assert {name for name in used if name.startswith("--")} - documented == set()
+    assert flag("max_gap") in used
