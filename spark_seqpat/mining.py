@@ -125,7 +125,8 @@ def _query(
     required = {name: getattr(settings, name) for name in ITEM_FILTERS}
     focus = Focus(**{name: vocabulary.code(i) for name, i in required.items() if i is not None})
     codes = vocabulary.groups(groups) if settings.mixes_levels else None
-    return Query(settings, census.min_count, vocabulary.freq, timing, focus, codes)
+    widest = census.extent.widest_basket
+    return Query(settings, census.min_count, vocabulary.freq, timing, focus, codes, widest)
 
 
 def _pattern_table(answer: Frequent, vocabulary: Vocabulary, customers: int) -> pa.Table:

@@ -11,16 +11,23 @@ from typing import Protocol
 
 @dataclass
 class Pass:
-    """One pass over the histories. `length` is that of its longest candidates."""
+    """One pass over the histories. `length` is the longest of its candidates' `lengths`."""
 
     phase: str
     length: int | None = None
     candidates: int | None = None
     frequent: int | None = None
     seconds: float = 0.0
+    lengths: list[int] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if self.length is not None and not self.lengths:
+            self.lengths = [self.length]
 
     @property
     def name(self) -> str:
+        if len(self.lengths) > 1:
+            return f"{self.phase}, lengths {self.lengths[0]}-{self.length}"
         return self.phase if self.length is None else f"{self.phase}, length {self.length}"
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from spark_seqpat.algorithms.lattice import Lattice
+from spark_seqpat.algorithms.lattice import Lattice, Wave
 from spark_seqpat.algorithms.maximal import contained_in
 
 # Litemset numbers that a skipped length's candidates may take. The next length is generated from
@@ -44,13 +44,19 @@ def backward_phase(lattice: Lattice, skipped: list[int]) -> None:
     """From the longest skipped length down, count the candidates that could still be maximal."""
     skipped = [k for k in skipped if lattice.has(lattice.cells(k))]
     lattice.counter.log.skipped_lengths += skipped
+    waiting = Wave()
     for k in reversed(skipped):
         if k < lattice.query.settings.min_length:
             break
-        longer = lattice.frequent(cell for cell in lattice.freq if cell.length > k).patterns
         cells = lattice.cells(k)
+        # Counting longer leftovers first may spare some of these, but small ones share a pass.
+        if not lattice.is_small(waiting + cells):
+            lattice.settle(waiting, "backward")
+            waiting = []
+        longer = lattice.frequent(cell for cell in lattice.freq if cell.length > k).patterns
         contained = contained_in(lattice.as_patterns([lattice.rows[c] for c in cells]), longer)
         for cell in cells:
             rows = lattice.rows[cell]
             lattice.rows[cell], contained = rows[~contained[: len(rows)]], contained[len(rows) :]
-        lattice.settle(cells, "backward")
+        waiting += cells
+    lattice.settle(waiting, "backward")

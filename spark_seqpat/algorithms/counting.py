@@ -43,7 +43,8 @@ class Counter:
         lengths = candidates.lengths
         for rows in batches(lengths, BATCH):
             batch = candidates if len(rows) == len(candidates) else candidates.take(rows)
-            with self.log.record(Pass(phase, int(lengths[rows].max()), len(rows))) as step:
+            counted = np.flatnonzero(np.bincount(lengths[rows])).tolist()
+            with self.log.record(Pass(phase, counted[-1], len(rows), lengths=counted)) as step:
                 matcher, nodes = batch.matcher(self.query.timing)
                 job = Job(self.log.job_name(step), count_support, (matcher,), matcher.trie.nodes)
                 total = self.histories.total(job, self.min_count, limit=job.keys)

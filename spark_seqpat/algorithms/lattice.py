@@ -100,6 +100,9 @@ class Lattice:
     def cells(self, length: int) -> Wave:
         return sorted(cell for cell in self.rows if cell.length == length)
 
+    def is_small(self, cells: Wave) -> bool:
+        return sum(self.rows[cell].size for cell in cells) <= LOOKAHEAD
+
     def has(self, cells: Iterable[Cell]) -> bool:
         return any(len(self.rows.get(cell, ())) for cell in cells)
 

@@ -37,7 +37,7 @@ class _Itemsets(Lattice):
         return self.query.groups is not None
 
     def sizes(self) -> Iterator[Wave]:
-        for size in range(2, self.query.max_items + 1):
+        for size in range(2, self.query.largest_litemset + 1):
             if len(self.rows.get(Cell(size - 1, size - 1), ())) < size:
                 return
             yield [Cell(size, size)]

@@ -41,6 +41,7 @@ class Query:
     timing: Timing = field(default_factory=Timing)
     focus: Focus = field(default_factory=Focus)
     groups: Ragged | None = None
+    widest_basket: int = UNLIMITED
 
     @property
     def max_length(self) -> int:
@@ -49,6 +50,10 @@ class Query:
     @property
     def max_items(self) -> int:
         return self.settings.max_items or UNLIMITED
+
+    @property
+    def largest_litemset(self) -> int:
+        return min(self.max_items, UNLIMITED if self.timing.window else self.widest_basket)
 
     def related(self, items: Ints, others: Ints) -> Mask:
         """Mark the pairs that are one item twice, or an item and a group of its own."""

@@ -37,6 +37,10 @@ LOCAL_SETTINGS = {
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.ui.enabled": "false",
+    # A pass's counts are a few megabytes, and above this size Spark fetches them in a second trip.
+    "spark.task.maxDirectResultSize": "64m",
+    # From Spark 4.1. TCP can hold each small message to a Python worker back by 40 ms.
+    "spark.python.unix.domain.socket.enabled": "true",
     # On one machine, a job with a task for each file is the slow way to list them.
     "spark.sql.sources.parallelPartitionDiscovery.threshold": "1000000",
     # Spark 4 otherwise records a Python stack trace for every expression that we build.

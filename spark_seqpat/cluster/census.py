@@ -31,6 +31,8 @@ class Extent(NamedTuple):
     account: Account
     customers: int = 0
     entries: int = 0
+    largest_partition: int = 0
+    widest_basket: int = 0
     first_time: int = FOREVER
     last_time: int = -FOREVER
 
@@ -39,6 +41,8 @@ class Extent(NamedTuple):
             Account.of(self.account.records() + other.account.records()),
             self.customers + other.customers,
             self.entries + other.entries,
+            max(self.largest_partition, other.largest_partition),
+            max(self.widest_basket, other.widest_basket),
             min(self.first_time, other.first_time),
             max(self.last_time, other.last_time),
         )
@@ -54,7 +58,7 @@ class Census(NamedTuple):
 
 def take_census(packed: RDD[Row], settings: Settings) -> Census:
     reducers = packed.context.defaultParallelism
-    parts = packed.flatMap(partial(_count_items, reducers))
+    parts = packed.mapPartitions(partial(_count_items, reducers))
     extents, size, tables = reduce_within(
         parts, reducers, partial(_add_up, settings), settings.max_patterns
     )
@@ -72,22 +76,28 @@ def take_census(packed: RDD[Row], settings: Settings) -> Census:
     return Census(extent, min_count, items.combine_chunks())
 
 
-def _count_items(reducers: int, row: Row) -> Iterator[tuple[int, tuple[Extent, pa.Table]]]:
+def _count_items(
+    reducers: int, rows: Iterable[Row]
+) -> Iterator[tuple[int, tuple[Extent, pa.Table]]]:
     """Every reducer gets the extent, since its threshold depends on the number of customers."""
-    block, dictionary, _, account = unpack(row)
-    times = block.times[np.diff(block.baskets) > 0]
-    extent = Extent(
-        account,
-        int(np.count_nonzero(np.diff(block.item_starts))),
-        len(block.items),
-        int(times.min(initial=FOREVER)),
-        int(times.max(initial=-FOREVER)),
-    )
-    freq = np.bincount(block.items[block.first_purchases()], minlength=len(dictionary))
-    table = pa.table({"item": dictionary, "freq": freq})
-    hashes = np.array([zlib.crc32(str(item).encode()) for item in dictionary.to_pylist()], np.int64)
-    for reducer in range(reducers):
-        yield reducer, (extent, table.filter(hashes % reducers == reducer))
+    entries = 0
+    for block, dictionary, _, account in map(unpack, rows):
+        entries += len(block.items)
+        widths = np.diff(block.baskets)
+        extent = Extent(
+            account,
+            customers=int(np.count_nonzero(np.diff(block.item_starts))),
+            entries=len(block.items),
+            largest_partition=entries,
+            widest_basket=int(widths.max(initial=0)),
+            first_time=int(block.times.min(where=widths > 0, initial=FOREVER)),
+            last_time=int(block.times.max(where=widths > 0, initial=-FOREVER)),
+        )
+        freq = np.bincount(block.items[block.first_purchases()], minlength=len(dictionary))
+        table = pa.table({"item": dictionary, "freq": freq})
+        hashes = np.array([zlib.crc32(str(i).encode()) for i in dictionary.to_pylist()], np.int64)
+        for reducer in range(reducers):
+            yield reducer, (extent, table.filter(hashes % reducers == reducer))
     settle_worker(_count_items)
 
 

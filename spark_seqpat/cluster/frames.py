@@ -9,7 +9,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
 # Rows per partition of a DataFrame that is made from a table.
-ROWS = 250_000
+ROWS = 65_536
 
 
 def to_frame(spark: SparkSession, table: pa.Table) -> DataFrame:

@@ -46,13 +46,14 @@ class SparkHistories:
         cores, entries = packed.context.defaultParallelism, census.extent.entries
         self._tasks = cores * math.ceil(entries / TASK / cores)
         self._most_blocks = self._tasks + entries // BLOCK
-        self.blocks: RDD[Block] = (
-            packed.flatMap(partial(_deal, items, self._tasks))
-            .partitionBy(self._tasks, int)
-            .mapPartitions(_gather)
-            .setName("seqpat histories")
-            .persist(StorageLevel.MEMORY_AND_DISK)
-        )
+        is_even = census.extent.largest_partition <= min(TASK, 1.2 * entries / cores)
+        if is_even and packed.getNumPartitions() == self._tasks:
+            pieces = packed.flatMap(partial(_deal, items, 1))
+        else:
+            pieces = packed.flatMap(partial(_deal, items, self._tasks))
+            pieces = pieces.partitionBy(self._tasks, int)
+        self.blocks = pieces.mapPartitions(_gather).setName("seqpat histories")
+        self.blocks.persist(StorageLevel.MEMORY_AND_DISK)
 
     def total(self, job: Job, threshold: int, limit: int) -> Total:
         context = self.blocks.context
@@ -99,16 +100,19 @@ def _broadcast(context: SparkContext, value: Value) -> Iterator[Broadcast[Value]
 
 
 def _deal(items: Broadcast[pa.Array], tasks: int, row: Row) -> Iterator[tuple[int, Block]]:
-    """Spread histories evenly over the tasks, however the input was partitioned.
+    """Recode the items, and spread the histories evenly over the tasks.
 
     A history's task follows from its content. Dealing in turn would lose or double some when a
     partition is recomputed with its rows in another order.
     """
     block = unpack(row).coded(items.value)
-    kept = np.flatnonzero(np.diff(block.histories))
-    task_of = (block.digests()[kept] % np.uint64(tasks)).astype(np.int64)
-    for task in np.unique(task_of).tolist():
-        yield task, block.take(kept[task_of == task])
+    if tasks == 1:
+        yield 0, block
+    else:
+        task_of = (block.digests() % np.uint64(tasks)).astype(np.int64)
+        task_of[np.diff(block.histories) == 0] = -1
+        for task in np.unique(task_of[task_of >= 0]).tolist():
+            yield task, block.take(np.flatnonzero(task_of == task))
     settle_worker(_deal)
 
 

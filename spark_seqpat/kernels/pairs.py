@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from spark_seqpat.kernels.block import Block
-from spark_seqpat.kernels.compiled import kernel
+from spark_seqpat.kernels.compiled import kernel, prefetch
 from spark_seqpat.kernels.counts import Counts
 from spark_seqpat.kernels.ragged import Ints
 from spark_seqpat.timing import FOREVER, Timing
@@ -113,6 +113,10 @@ def _count_rows(
     while row < len(row_starts) - 1 and size < PIECE:
         scanned = 0
         for span in range(row_starts[row], row_starts[row + 1]):
+            # A row's spans lie all over the block, and waiting for each would be most of the work.
+            coming = spans[min(span + 8, len(spans) - 1), 1]
+            prefetch(values, coming)
+            prefetch(values, coming + 16)
             history, stop = spans[span, 0] + 1, spans[span, 2]
             for at in range(np.uintp(max(spans[span, 1], scanned)), np.uintp(stop)):
                 column = np.uintp(values[at])

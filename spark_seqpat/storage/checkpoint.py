@@ -60,7 +60,7 @@ class Checkpointed:
 
 def _digest(block: Block) -> Iterator[Counts]:
     """Sums do not depend on order. Adding the hashes byte by byte keeps them from overflowing."""
-    octets = block.digests().view(np.uint8).reshape(-1, 8)
+    octets = block.digests()[np.diff(block.histories) > 0].view(np.uint8).reshape(-1, 8)
     yield Counts.of_dense(octets.sum(axis=0, dtype=np.int64))
 
 

@@ -127,13 +127,12 @@ def test_sequences_may_hold_nulls_blanks_and_repeats(spark):
 def test_the_default_skips_a_length_and_counts_it_going_backward(spark):
     histories = [history("a|b|c|d|e|f|g|h|i")] * 3 + [history("v|w|x|y|z")] * 2
     result = mine(events(spark, histories), **COLUMNS, min_count=2)
-    passes = [(step["phase"], step["length"]) for step in result.manifest["passes"]]
-    assert passes[2:-1] == [
+    passes = [(step["phase"], *step["lengths"]) for step in result.manifest["passes"]]
+    assert passes[1:-1] == [
         ("forward", 2),
         ("forward", 3),
         ("forward", 8),
-        ("backward", 9),
-        ("backward", 5),
+        ("backward", 5, 9),
     ]
     assert_patterns(result, {parse("a|b|c|d|e|f|g|h|i"): 3, parse("v|w|x|y|z"): 2})
 

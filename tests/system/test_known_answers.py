@@ -93,7 +93,10 @@ def test_known_answers(spark, data, request, name, options, kinds):
         assert tuple(result.patterns.agg(F.count("*"), F.sum("freq")).first()) == expected
     if name == "BMS2":
         backward = {
-            step["length"] for step in result.manifest["passes"] if step["phase"] == "backward"
+            k
+            for step in result.manifest["passes"]
+            if step["phase"] == "backward"
+            for k in step["lengths"]
         }
         assert backward == set(result.manifest["skipped_lengths"]) != set()
 
