@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -25,7 +25,7 @@ def plain_name(name: str) -> str:
 
 
 def find_name(names: Sequence[str], wanted: str, option: str) -> str:
-    names = [name for name in names if name not in (FILE, FAULT, RAW)]
+    names = [name for name in names if not name.startswith("_seqpat_")]
     matches = [name for name in names if name == wanted] or [
         name for name in names if plain_name(name) == plain_name(wanted)
     ]
@@ -45,6 +45,11 @@ def find_column(df: DataFrame, wanted: str, option: str) -> tuple[Column, T.Data
     return F.col(quoted(name)), df.schema[name].dataType
 
 
+def once(value: Column, use: Callable[[Column], Column]) -> Column:
+    """`use(value)`, with the value computed once and not wherever `use` mentions it."""
+    return F.transform(F.array(value), use)[0]
+
+
 def try_cast(value: Column, kind: str) -> Column:
     """Null where a cast fails, with ANSI mode on or off."""
     if hasattr(Column, "try_cast"):
@@ -60,6 +65,12 @@ def cleaned(value: Column, kind: T.DataType) -> Column:
     if isinstance(kind, T.FloatType | T.DoubleType):
         return F.when(~F.isnan(value), value)
     return value
+
+
+def with_cleaned(df: DataFrame, names: Iterable[str]) -> DataFrame:
+    return df.withColumns(
+        {name: cleaned(F.col(quoted(name)), df.schema[name].dataType) for name in names}
+    )
 
 
 def as_item(value: Column, kind: T.DataType, option: str) -> Column:

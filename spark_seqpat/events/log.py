@@ -21,6 +21,7 @@ from spark_seqpat.events.columns import (
     find_column,
     find_name,
     quoted,
+    with_cleaned,
 )
 from spark_seqpat.events.times import read_times, typed_time
 from spark_seqpat.events.where import Condition, condition
@@ -73,8 +74,11 @@ def read_log(df: DataFrame, settings: Settings, known: Clock | None = None) -> L
     """`known` is the clock of a stored result that is being applied to this log."""
     if settings.sequence is not None:
         return _sequences(df, settings)
-    customer = cleaned(*find_column(df, str(settings.customer), "--customer"))
-    items = _items(df, settings)
+    names = [
+        find_name(df.columns, str(getattr(settings, n)), f"--{n}") for n in ("customer", "time")
+    ]
+    df = with_cleaned(df, names).withColumn("_seqpat_items", _items(df, settings))
+    customer, items = F.col(quoted(names[0])), F.col("_seqpat_items")
     label = F.lit(None).cast("string")
     if settings.label:
         label = cleaned(
@@ -98,8 +102,7 @@ def read_log(df: DataFrame, settings: Settings, known: Clock | None = None) -> L
     df = df.select("*", F.explode(F.array(times.value)).alias("_seqpat_at"))
     times = replace(times, value=F.col("_seqpat_at"))
     local = typed_time(times.local, replace(times.clock, kind="local"))
-    typed = {find_name(df.columns, str(settings.time), "--time"): local}
-    where = condition(df, settings.where, typed if times.clock.instants else {})
+    where = condition(df, settings.where, {names[1]: local} if times.clock.instants else {})
     no_item = (
         items.isNull() if _is_single(df, settings) else F.coalesce(F.size(items), F.lit(0)) < 1
     )
@@ -107,16 +110,16 @@ def read_log(df: DataFrame, settings: Settings, known: Clock | None = None) -> L
         (Fate.NO_CUSTOMER, customer.isNull(), None),
         (Fate.NO_TIME, times.raw.isNull(), None),
         (Fate.NO_ITEM, no_item, None),
-        *_where_tests(where, but=times.value.isNull() & F.lit(next(iter(typed)) in where.columns)),
+        *_where_tests(where, but=times.value.isNull() & F.lit(names[1] in where.columns)),
         (Fate.UNREADABLE_TIME, times.value.isNull(), times.raw),
         (Fate.OUTSIDE_PERIOD, outside, None),
     ]
     times = times.in_baskets(settings.basket)
-    names = [settings.customer, settings.time, settings.item, settings.label, *where.columns]
+    used = [*names, settings.item, settings.label, *where.columns]
     rows = _with_fates(
         where.df,
         tests,
-        [name for name in names if name],
+        [name for name in used if name],
         customer.alias("customer"),
         times.value.alias("time"),
         items.alias("item" if _is_single(df, settings) else "items"),

@@ -8,7 +8,9 @@ from pyspark.sql import Column
 from pyspark.sql import functions as F
 
 from spark_seqpat.errors import UsageError
+from spark_seqpat.events.columns import once
 
+ISO, EITHER = "iso", "either-order"
 ORDERS = ("day-first", "month-first", "year-first")
 MONTHS = "JANUARY FEBRUARY MARCH APRIL MAY JUNE JULY AUGUST SEPTEMBER OCTOBER NOVEMBER DECEMBER"
 
@@ -39,20 +41,26 @@ _STRFTIME = {
 }
 
 
-def as_iso(text: Column, order: str) -> Column:
-    """The time as `2003-06-25 08:26:00`, with its zone if it has one, or null."""
-    tidy = F.regexp_replace(F.upper(text), r"[\s\u00a0\u202f]+", " ")
-    parts = F.lit(None).cast("string")
-    for spelling in reversed((*_CERTAIN, _BY_ORDER[order])):
-        pattern = f"^{_WEEKDAY}{spelling}{_CLOCK}$"
+def as_iso(text: Column, spelling: str) -> Column:
+    """The time as `2003-06-25 08:26:00`, with its zone if it has one, or null.
+
+    `spelling` is one of ORDERS, EITHER for a column that they all read alike, or ISO for one that
+    needs no respelling.
+    """
+    padded = F.when(F.length(text) == 10, F.concat(text, F.lit(" 00:00:00"))).otherwise(text)
+    iso = F.when(text.rlike(_ISO), padded)
+    if spelling == ISO:
+        return iso
+
+    def parts(tidy: Column) -> Column:
         groups = "|".join(f"${{{name}}}" for name in "ymdhnsfpz")
-        parts = F.when(tidy.rlike(pattern), F.regexp_replace(tidy, pattern, groups)).otherwise(
-            parts
-        )
-    # Passing the parts through a lambda makes Spark match the patterns once, not once per part.
-    respelt = F.transform(F.array(F.split(parts, r"\|")), _join_parts)[0]
-    plain = F.when(F.length(text) == 10, F.concat(text, F.lit(" 00:00:00"))).otherwise(text)
-    return F.when(text.rlike(_ISO), plain).otherwise(respelt)
+        dates = *_CERTAIN, _BY_ORDER[ORDERS[0] if spelling == EITHER else spelling]
+        patterns = [f"^{_WEEKDAY}{date}{_CLOCK}$" for date in dates]
+        matches = (F.when(tidy.rlike(p), F.regexp_replace(tidy, p, groups)) for p in patterns)
+        return F.split(F.coalesce(*matches), r"\|")
+
+    tidy = F.regexp_replace(F.upper(text), r"[\s\u00a0\u202f]+", " ")
+    return iso.otherwise(once(once(tidy, parts), _join_parts))
 
 
 def has_zone(iso: Column) -> Column:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from itertools import combinations
 
 from pyspark.sql import Column, DataFrame, Row
@@ -10,12 +11,14 @@ from pyspark.sql import functions as F
 from spark_seqpat.clock import Clock
 from spark_seqpat.errors import InputError
 from spark_seqpat.events.columns import FAULT, try_cast
-from spark_seqpat.events.spellings import ORDERS, as_iso, has_zone
+from spark_seqpat.events.spellings import EITHER, ISO, ORDERS, as_iso, has_zone
 from spark_seqpat.settings import Settings
 from spark_seqpat.timing import SECOND
 
 NUMBER = "number"
 EPOCH_UNITS = {"epoch": SECOND, "epoch-ms": SECOND // 1000}
+# Numbers in this range may be dates such as 20030625.
+_COMPACT = 19000101, 22000101
 # From 1973 to 5138. No visit number is this large, and the two units do not overlap.
 _EPOCH_RANGE = 10**8 * SECOND, 10**11 * SECOND
 
@@ -33,35 +36,48 @@ def settle_spelling(
     df: DataFrame, text: Column, settings: Settings, needs_dates: bool, known: Clock | None
 ) -> tuple[str, str]:
     """The spelling, and whether `none`, `some` or `all` of the times have a zone."""
-    seen = _survey(df, text)
+    if FAULT in df.columns:
+        df = df.where(F.col(FAULT).isNull())
+    # Times repeat, so each distinct one is examined once.
+    cores = df.sparkSession.sparkContext.defaultParallelism
+    distinct = df.groupBy(text.alias("text")).count().coalesce(cores).persist()
+    try:
+        # Most logs are in ISO or in numbers, and the other spellings are far costlier to try.
+        seen = _survey(distinct, [ISO])
+        may_be_compact = seen.numbers and seen.least < _COMPACT[1] and seen.greatest >= _COMPACT[0]
+        if respelt := bool(seen.others or may_be_compact):
+            seen = _survey(distinct, ORDERS)
+    finally:
+        distinct.unpersist(blocking=True)
+
     if not settings.time_format and (seen.numbers or 0) > (seen.dates or 0):
-        if seen.numbers > (seen.compact or 0) * 1.01 or seen.least < 19000101:
+        are_dates = seen.least >= _COMPACT[0] and (seen.compact or 0) >= 0.99 * seen.numbers
+        if not are_dates or (known and not known.instants):
             return _numbers(seen, needs_dates), "none"
-        if known and not known.instants:
-            return NUMBER, "none"
-    order = settings.time_format or _order(seen, known)
+    spelling = (settings.time_format or _order(seen, known)) if respelt else ISO
     if seen.with_zone and seen.without_zone and not settings.timezone:
         raise InputError(
             f"Some times have a zone ({seen.with_zone!r}) and some have none "
             f"({seen.without_zone!r}). Give the zone of the latter with --timezone."
         )
-    return order, ("some" if seen.without_zone else "all") if seen.with_zone else "none"
+    return spelling, ("some" if seen.without_zone else "all") if seen.with_zone else "none"
 
 
-def _survey(df: DataFrame, text: Column) -> Row:
-    if FAULT in df.columns:
-        df = df.where(F.col(FAULT).isNull())
-    # Times repeat, so each distinct one is examined once.
-    distinct = df.groupBy(text.alias("text")).count()
+def _survey(distinct: DataFrame, spellings: Sequence[str]) -> Row:
     text, rows = F.col("text"), F.col("count")
-    isos = F.array(*(as_iso(text, order) for order in ORDERS))
-    readings = F.transform(
-        isos, lambda iso: F.struct(instant_of(iso).alias("at"), iso.alias("iso"))
+    # Exploding one value keeps Spark from respelling a time again wherever it is used.
+    isos = F.explode(F.array(F.array(*(as_iso(text, spelling) for spelling in spellings))))
+    distinct = distinct.select(text, rows, isos.alias("isos"))
+    readings = {spelling: F.col("isos")[place] for place, spelling in enumerate(spellings)}
+    distinct = distinct.select(
+        text,
+        rows,
+        number_of(text).alias("number"),
+        has_zone(F.coalesce(*readings.values())).alias("zoned"),
+        *(instant_of(iso).alias(spelling) for spelling, iso in readings.items()),
     )
-    distinct = distinct.select(text, rows, F.explode(F.array(readings)).alias("readings"))
-    at = {order: F.col("readings")[i]["at"] for i, order in enumerate(ORDERS)}
-    is_date, number = F.coalesce(*at.values()).isNotNull(), number_of(text)
-    zoned = has_zone(F.coalesce(*(F.col("readings")[i]["iso"] for i in range(len(ORDERS)))))
+    at, number, zoned = {s: F.col(s) for s in spellings}, F.col("number"), F.col("zoned")
+    is_date = F.coalesce(*at.values()).isNotNull()
 
     def example(condition: Column, name: str) -> Column:
         return F.min(F.when(condition, text)).alias(name)
@@ -73,10 +89,11 @@ def _survey(df: DataFrame, text: Column) -> Row:
         F.min(number).alias("least"),
         F.max(number).alias("greatest"),
         F.max(number % 1 != 0).alias("fractions"),
+        example(~is_date & number.isNull(), "others"),
         example(is_date & zoned, "with_zone"),
         example(is_date & ~zoned, "without_zone"),
-        *(example(is_date & at[order].isNull(), f"not {order}") for order in ORDERS),
-        *(example(at[a] != at[b], f"{a} or {b}") for a, b in combinations(ORDERS, 2)),
+        *(example(is_date & at[spelling].isNull(), f"not {spelling}") for spelling in spellings),
+        *(example(at[a] != at[b], f"{a} or {b}") for a, b in combinations(spellings, 2)),
     ).collect()[0]
 
 
@@ -104,4 +121,4 @@ def _order(seen: Row, known: Clock | None) -> str:
                 f"Times such as {example!r} can be read {a} or {b}, and no value settles it. "
                 f"Give --time-format {a} or --time-format {b}."
             )
-    return fitting[0]
+    return EITHER if fitting[:2] == list(ORDERS[:2]) else fitting[0]

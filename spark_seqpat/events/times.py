@@ -13,8 +13,8 @@ from pyspark.sql import types as T
 
 from spark_seqpat.clock import EPOCH, MICROSECOND, Clock
 from spark_seqpat.errors import InputError, UsageError
-from spark_seqpat.events.columns import cleaned, find_column, try_cast
-from spark_seqpat.events.spellings import ORDERS, as_iso, has_zone, spark_pattern
+from spark_seqpat.events.columns import find_column, once, try_cast
+from spark_seqpat.events.spellings import EITHER, ISO, ORDERS, as_iso, has_zone, spark_pattern
 from spark_seqpat.events.survey import EPOCH_UNITS, NUMBER, instant_of, number_of, settle_spelling
 from spark_seqpat.settings import Settings
 from spark_seqpat.timing import DAY, SECOND
@@ -40,7 +40,7 @@ class Times:
             raise UsageError(f"--basket {basket} needs dates, and the times are plain numbers.")
         # 1 January 1970 was a Thursday, three days into its week.
         period, lead = (DAY, 0) if basket == "day" else (7 * DAY, 3 * DAY)
-        start = F.transform(F.array(self.local), lambda t: t - F.pmod(t + lead, period))[0]
+        start = once(self.local, lambda time: time - F.pmod(time + lead, period))
         return Times(self.raw, start, replace(self.clock, kind="local"))
 
     @property
@@ -60,7 +60,7 @@ def typed_time(time: Column, clock: Clock) -> Column:
 
 
 def read_times(df: DataFrame, settings: Settings, known: Clock | None = None) -> Times:
-    """`known` is the clock of a stored result that is being applied to this log."""
+    """The column must be cleaned. `known` is the clock of a result that is being applied."""
     column, kind = find_column(df, str(settings.time), "--time")
     zone = settings.timezone or "UTC"
     if isinstance(kind, T.DateType):
@@ -75,45 +75,49 @@ def read_times(df: DataFrame, settings: Settings, known: Clock | None = None) ->
     if not isinstance(kind, T.StringType | T.NumericType):
         raise InputError(f"--time must hold dates, numbers or text, not {kind.simpleString()}.")
 
-    raw = cleaned(column, kind)
-    text = raw.cast("string")
+    text = column.cast("string")
     needs_dates = known.instants if known else settings.speaks_of_dates
     integers = isinstance(kind, T.IntegralType)
     spelling, zones = settings.time_format, "none"
     if integers and spelling is None and not needs_dates:
         spelling = NUMBER
-    if spelling is None or spelling in ORDERS:
+    if spelling in (None, ISO, EITHER, *ORDERS):
         spelling, zones = settle_spelling(df, text, settings, needs_dates, known)
 
     if spelling == NUMBER:
         value = column.cast("long") if integers else _whole(text)
         at_least = (lambda t: column >= t) if integers else None
-        return Times(raw, value, Clock("number", zone, spelling), at_least)
+        return Times(column, value, Clock("number", zone, spelling), at_least)
     if spelling in EPOCH_UNITS:
         unit = EPOCH_UNITS[spelling]
         value = try_cast(number_of(text) * unit, "long")
         at_least = (lambda t: column >= -(-t // unit)) if integers else None
-        return Times(raw, value, Clock("zoned", zone, spelling), at_least)
-    if spelling in ORDERS:
-        return Times(raw, _spelt(text, spelling, zones, zone), Clock(_kind(zones), zone, spelling))
-    return _formatted(df, raw, text, spelling, zone)
+        return Times(column, value, Clock("zoned", zone, spelling), at_least)
+    if spelling in (ISO, EITHER, *ORDERS):
+        return Times(
+            column, _spelt(text, spelling, zones, zone), Clock(_kind(zones), zone, spelling)
+        )
+    return _formatted(column, text, str(spelling), zone)
 
 
 def _kind(zones: str) -> Literal["local", "zoned"]:
     return "local" if zones == "none" else "zoned"
 
 
-def _spelt(text: Column, order: str, zones: str, zone: str) -> Column:
+def _spelt(text: Column, spelling: str, zones: str, zone: str) -> Column:
     def read(iso: Column) -> Column:
         instant = instant_of(iso)
-        if zones == "some":
-            instant = F.when(has_zone(iso), instant).otherwise(F.to_utc_timestamp(instant, zone))
-        return F.unix_micros(instant)
+        return F.when(has_zone(iso), instant).otherwise(F.to_utc_timestamp(instant, zone))
 
-    return F.transform(F.array(as_iso(text, order)), read)[0]
+    iso = as_iso(text, spelling)
+    if zones == "some":
+        return F.unix_micros(once(iso, read))
+    return F.unix_micros(
+        try_cast(F.concat(iso, F.lit("Z" if zones == "none" else "")), "timestamp")
+    )
 
 
-def _formatted(df: DataFrame, raw: Column, text: Column, time_format: str, zone: str) -> Times:
+def _formatted(raw: Column, text: Column, time_format: str, zone: str) -> Times:
     pattern = spark_pattern(time_format)
     letters = re.sub(r"'[^']*'", "", pattern)
     zoned = bool(re.search("[XxZzOV]", letters))

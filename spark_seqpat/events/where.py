@@ -46,6 +46,7 @@ def condition(df: DataFrame, where: str | None, typed: dict[str, Column]) -> Con
 
     added: dict[str, Column] = {}
     numeric: dict[str, Column] = {}
+    alternatives: dict[str, Column] = {}
     used: list[str] = []
     # Edits are made in the user's own text, so that Spark still sees all the rest as written.
     edits: list[tuple[int, int, str, str]] = []
@@ -60,8 +61,10 @@ def condition(df: DataFrame, where: str | None, typed: dict[str, Column]) -> Con
             added[_TIME], first, second = typed[name], _TIME, _TIME
         elif is_text and _is_used_as_number(df, node):
             first, second = (f"_seqpat_{comma}_{df.columns.index(name)}" for comma in "ab")
-            numeric[first] = text = cleaned(F.col(quoted(name)), T.StringType())
-            added[first], added[second] = _number(text, True), _number(text, False)
+            numeric[first] = text = F.col(quoted(name))
+            added[first] = _number(text, decimal_comma=True)
+            other = F.when(text.contains(","), _number(text, decimal_comma=False))
+            alternatives[second] = other.otherwise(F.col(first))
         edits.append((node.this.meta["start"], node.this.meta["end"] + 1, first, second))
 
     readings = [where, where]
@@ -69,10 +72,10 @@ def condition(df: DataFrame, where: str | None, typed: dict[str, Column]) -> Con
         readings = [
             sql[:start] + name + sql[stop:] for sql, name in zip(readings, names, strict=True)
         ]
-    df = df.withColumns(added)
+    df = df.withColumns(added).withColumns(alternatives)
     keeps, other_reading = (_checked(df, sql, where) for sql in readings)
     faults = [
-        F.when(keeps.isNull() & F.col(name).isNull(), text).when(
+        F.when(keeps.isNull() & F.col(name).isNull(), cleaned(text, T.StringType())).when(
             text.contains(",") & (keeps != other_reading), text
         )
         for name, text in numeric.items()

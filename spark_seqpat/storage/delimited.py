@@ -124,7 +124,10 @@ def _read(
         *(column.alias(name) for name, column in named),
         F.input_file_name().alias(FILE),
         _fault(cells, group, source).alias(FAULT),
-        F.coalesce(F.btrim(F.col(RAW), F.lit(SPACES)), F.concat_ws(separator, *places)).alias(RAW),
+        F.coalesce(
+            F.btrim(F.col(RAW), F.lit(SPACES)),
+            F.when(cells.contains("\n"), F.concat_ws(separator, *places)),
+        ).alias(RAW),
     )
 
 
