@@ -1,4 +1,4 @@
-"""Write the made-up builders' merchant in examples/. The seed is fixed, so the files never change."""
+"""Write the made-up builders' merchant in examples/. The seed is fixed."""
 
 import csv
 import random

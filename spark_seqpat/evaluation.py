@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import Any, NamedTuple
 
 from pyspark.sql import Column, DataFrame
@@ -10,7 +11,7 @@ from pyspark.sql import functions as F
 
 from spark_seqpat.analysis.reapply import reread
 from spark_seqpat.analysis.rules import RECENT
-from spark_seqpat.cluster.session import described
+from spark_seqpat.cluster.session import described, require_classic
 from spark_seqpat.errors import UsageError
 from spark_seqpat.mining import mine
 from spark_seqpat.result import Result
@@ -50,12 +51,24 @@ def evaluate(
             "Evaluating needs a --time column and at least one --split, which replaces --until."
         )
     given = {name: value for name, value in options.items() if value is not None}
+    require_classic(df.sparkSession)
     scores: list[Score] = []
-    for split in [splits] if isinstance(splits, str) else splits:
-        result = mine(df, **{"min_confidence": 0, **given, "patterns": "all", "until": split})
-        with described(df.sparkSession, f"scoring the split at {split}"):
-            scores += _score(result, df, split, horizon, top)
+    # Every split reads the log several times.
+    with _persisted(df):
+        for split in [splits] if isinstance(splits, str) else splits:
+            result = mine(df, **{"min_confidence": 0, **given, "patterns": "all", "until": split})
+            with described(df.sparkSession, f"scoring the split at {split}"):
+                scores += _score(result, df, split, horizon, top)
     return scores
+
+
+@contextmanager
+def _persisted(df: DataFrame) -> Iterator[None]:
+    """What the caller has persisted stays so."""
+    with ExitStack() as release:
+        if not (df.storageLevel.useMemory or df.storageLevel.useDisk):
+            release.callback(df.persist().unpersist, blocking=True)
+        yield
 
 
 def _score(
@@ -76,8 +89,8 @@ def _score(
         .groupBy("customer")
         .agg(F.collect_set("item").alias("later"))
     )
-    bought = events(tables.settings.since, split).groupBy("customer", "item")
-    bought = bought.agg(F.count_distinct("time").alias("baskets"), F.max("time").alias("last"))
+    purchases = events(tables.settings.since, split).groupBy("customer", "item")
+    bought = purchases.agg(F.count_distinct("time").alias("baskets"), F.max("time").alias("last"))
     habits = _in_order(-F.col("baskets"), -F.col("last")).alias("bought")
     customers = bought.groupBy("customer").agg(habits).join(later, "customer", "left")
 

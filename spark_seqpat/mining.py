@@ -81,7 +81,7 @@ def mine(
         rules, items = None, vocabulary.table
         if settings.confidence is not None:
             exact, extent = Counter(histories, query, passes, min_count=1), census.extent
-            rules = find_rules(exact, frequent, vocabulary, extent.customers, log.clock)
+            rules = find_rules(exact, frequent, vocabulary, extent, log.clock)
             items = with_recent_buyers(exact, items, extent.last_time, log.clock)
 
     # 5. Maximal

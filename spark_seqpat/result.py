@@ -22,7 +22,7 @@ from spark_seqpat.tables import Tables
 
 
 class Result:
-    """Patterns, rules and the manifest. It holds no Spark resources, and needs its input no more."""
+    """Patterns, rules and the manifest. It holds no Spark resources."""
 
     def __init__(
         self, spark: SparkSession, tables: Tables, source: DataFrame | None = None
@@ -44,7 +44,7 @@ class Result:
         return None if self.tables.rules is None else to_frame(self._spark, self.tables.rules)
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
-        """Write a folder that is complete or else has no manifest, on any file system Spark reads."""
+        """Write a folder, on any file system that Spark reads. It is never left half-written."""
         files = Files(self._spark)
         inputs = map(unquote, self._source.inputFiles()) if self._source is not None else ()
         claim(files, str(path), overwrite, inputs)

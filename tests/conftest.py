@@ -20,6 +20,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseParallelGC"
 os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
 os.environ["PYSPARK_PYTHON"] = sys.executable
 
@@ -35,7 +36,7 @@ def spark(tmp_path_factory):
         **COMMAND_SETTINGS,
         "spark.driver.memory": "3g",
         # Test jobs are too short for the optimising compiler to pay for itself.
-        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseParallelGC",
+        "spark.driver.extraJavaOptions": QUICK_JVM,
         "spark.default.parallelism": "3",
         "spark.sql.shuffle.partitions": "3",
         "spark.sql.adaptive.coalescePartitions.enabled": "false",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,7 @@ class Litemsets(NamedTuple):
         itemsets, items = Ragged.of_matrices(by_size), len(by_size[0])
         subsets = [np.full((items, 1), NOTHING, np.int32)]
         first_smaller = 0
-        for smaller, rows in zip(by_size, by_size[1:], strict=False):
+        for smaller, rows in pairwise(by_size):
             places = [locate(smaller, np.delete(rows, j, axis=1)) for j in range(rows.shape[1])]
             subsets.append(np.column_stack(places) + first_smaller)
             first_smaller += len(smaller)

@@ -84,8 +84,8 @@ class Counter:
         limit = self.query.settings.max_patterns
         if held > limit:
             raise LimitError(
-                f"Stopped in the {phase} phase, at length {length}: {held:,} patterns already reach "
-                f"{self.min_count:,} customers, which is past --max-patterns {limit:,}. "
+                f"Stopped in the {phase} phase, at length {length}: {held:,} patterns already "
+                f"reach {self.min_count:,} customers, which is past --max-patterns {limit:,}. "
                 "Raise --min-support or --min-count, narrow the search with --max-gap, "
                 "--max-length, --max-items or --top-k, or raise --max-patterns if memory allows."
             )

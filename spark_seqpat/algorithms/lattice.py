@@ -184,7 +184,7 @@ class Lattice:
                 yield cell, rows[self._allowed(rows)] if self.forbids_repeats else rows
 
     def _allowed(self, rows: Ints) -> Mask:
-        """Without its first item, or its last, a candidate is known. So only those two can clash."""
+        """Without its first item, or its last, a candidate is known: only those two can clash."""
         if not self.forbids_repeats:
             return np.ones(len(rows), np.bool_)
         itemsets = self.litemsets.itemsets

@@ -63,7 +63,8 @@ def _has_item(items: pa.Table, sequences: pa.Array, name: str, role: str) -> NDA
     stops = np.cumsum(lengths)
     if role == "containing":
         return np.logical_or.reduceat(holds, stops - lengths)
-    return holds[stops - lengths if role == "starts_with" else stops - 1]
+    found: NDArray[np.bool_] = holds[stops - lengths if role == "starts_with" else stops - 1]
+    return found
 
 
 def _sorted(table: pa.Table, sort: str | None) -> pa.Table:

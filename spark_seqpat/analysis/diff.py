@@ -60,7 +60,7 @@ def differing_settings(old: Tables, new: Tables) -> list[str]:
 
 
 def _inside(tables: Tables, other: Tables) -> np.ndarray:
-    """Mark the patterns that one of the other result contains, if that one hides what it contains."""
+    """Mark the patterns that the other result would hide within one of its own."""
     if other.manifest["kind"] == "all":
         return np.zeros(len(tables.patterns), np.bool_)
     items = pc.unique(

@@ -74,14 +74,14 @@ def explain(tables: Tables, df: DataFrame, name: str, customers: int) -> Explana
     for customer, time, items in baskets:
         step = next((i for i, (a, b) in enumerate(runs[customer]) if a <= time <= b), None)
         matched, others = list[str](), list[str]()
-        for item in items:
-            code = vocabulary.code(item)
+        # Commonest first, which also puts the items that have a stored label first.
+        for code, item in sorted((vocabulary.code(i) % (len(labels) + 1), i) for i in items):
             serves = step is not None and code in pattern[step]
-            (matched if serves else others).append(labels[code] if code >= 0 else str(item))
+            (matched if serves else others).append(
+                labels[code] if code < len(labels) else str(item)
+            )
         number = step + 1 if matched and step is not None else None
-        histories[customer].append(
-            Basket(log.clock.spell(time), number, sorted(matched), sorted(others))
-        )
+        histories[customer].append(Basket(log.clock.spell(time), number, matched, others))
     return Explanation(vocabulary.texts(patterns)[0].as_py(), matches.count(), histories)
 
 

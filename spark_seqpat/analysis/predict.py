@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
@@ -86,11 +87,10 @@ def catalogue_of(tables: Tables, request: Request) -> Catalogue:
     consequents = rules["consequent"].combine_chunks()
     rule = pc.list_parent_indices(consequents).to_numpy()
     item = pc.index_in(consequents.flatten(), vocabulary.items).to_numpy()
-    # Confidence spans the whole log. The item's recent share of its buyers brings it up to date.
-    score = rules["confidence"].to_numpy()[rule] * recent[item] / vocabulary.freq[item]
+    score = rules["confidence"].to_numpy()[rule] * trend(recent, vocabulary.freq)[item]
     on_offer = _on_offer(tables, vocabulary, request)
     order = np.lexsort((rule, -score, item, nodes[rule]))
-    order = order[on_offer[item[order]] & (score[order] > 0)]
+    order = order[on_offer[item[order]]]
     if not request.due_only:
         order = order[changes(nodes[rule[order]], item[order])]
     rule, item, score = rule[order], item[order], score[order]
@@ -111,6 +111,17 @@ def catalogue_of(tables: Tables, request: Request) -> Catalogue:
     )
     texts = (rules[name].take(rule).combine_chunks() for name in ("pattern", "pattern_id"))
     return Catalogue(matcher, offers, waits, vocabulary.items, vocabulary.labels, *texts)
+
+
+def trend(recent: Ints, freq: Ints) -> NDArray[np.float64]:
+    """Confidence spans the whole log; an item's recent share of its buyers brings it up to date.
+
+    Ten average buyers steady the share of a rare item. docs/weekly-list.md says how the two
+    constants were chosen.
+    """
+    average = recent.sum() / max(1, freq.sum())
+    weights: NDArray[np.float64] = ((recent + 10 * average) / (freq + 10)) ** 1.5
+    return weights
 
 
 def _on_offer(tables: Tables, vocabulary: Vocabulary, request: Request) -> Mask:

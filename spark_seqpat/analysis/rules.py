@@ -14,6 +14,7 @@ from spark_seqpat.algorithms.counting import Counter, batches
 from spark_seqpat.algorithms.histories import Job
 from spark_seqpat.algorithms.query import Frequent
 from spark_seqpat.clock import Clock
+from spark_seqpat.cluster.census import Extent
 from spark_seqpat.kernels.block import Block
 from spark_seqpat.kernels.counts import Counts
 from spark_seqpat.kernels.patterns import Patterns
@@ -31,10 +32,10 @@ RECENT = 28 * DAY
 
 
 def find_rules(
-    counter: Counter, frequent: Frequent, vocabulary: Vocabulary, customers: int, clock: Clock
+    counter: Counter, frequent: Frequent, vocabulary: Vocabulary, extent: Extent, clock: Clock
 ) -> pa.Table:
     """`counter` must see whole histories and have a minimum count of 1."""
-    query = counter.query
+    query, customers = counter.query, extent.customers
     patterns, freq = frequent.where(frequent.patterns.lengths > 1)
     # These may fail the filters, and a reversed rule may be rare, so none is looked up in F.
     needed = _antecedents(patterns).sequences.followed_by(_consequents(patterns).sequences)
@@ -46,7 +47,8 @@ def find_rules(
     antecedent_freq, consequent_freq, reverse_freq = counts[:, kept]
     confidence = freq / antecedent_freq
     lift = confidence * customers / consequent_freq
-    waits = _wait_quartiles(counter, patterns, freq) / (SECOND if clock.instants else 1)
+    waits = _wait_quartiles(counter, patterns, freq, extent.tick or 1)
+    waits /= SECOND if clock.instants else 1
     table = pa.table(
         {
             "antecedent": vocabulary.sequences(_antecedents(patterns)),
@@ -70,7 +72,7 @@ def find_rules(
 
 
 def with_recent_buyers(counter: Counter, items: pa.Table, last_time: int, clock: Clock) -> pa.Table:
-    """Add `recent_freq`: the item's buyers in the log's last 28 days, or ever if it has no dates."""
+    """Add `recent_freq`: the item's buyers in the last 28 days, or ever if there are no dates."""
     if not clock.instants or not len(items):
         return items.append_column("recent_freq", items["freq"])
     with counter.log.record(Pass("recent buyers", 1, len(items))) as step:
@@ -93,7 +95,7 @@ def _consequents(rules: Patterns) -> Patterns:
 
 
 def _reaches(freq: Ints, antecedent_freq: Ints, confidence: Fraction) -> Mask:
-    """Exactly: in floating point, 7 of 100 would fall short of 0.07 × 100."""
+    """Exactly: in floating point, 7 of 100 would fall short of 0.07 * 100."""
     distinct, places = np.unique(antecedent_freq, return_inverse=True)
     needed = np.array([math.ceil(confidence * count) for count in distinct.tolist()], np.int64)
     return freq >= needed[places]
@@ -107,12 +109,14 @@ def _is_repurchase(rules: Patterns) -> Mask:
     return repurchase
 
 
-def _wait_quartiles(counter: Counter, rules: Patterns, freq: Ints) -> NDArray[np.float64]:
+def _wait_quartiles(
+    counter: Counter, rules: Patterns, freq: Ints, tick: int
+) -> NDArray[np.float64]:
     waits = np.empty((len(freq), 3))
     for rows in batches(np.clip(freq, 8, BINS), HISTOGRAMS):
         with counter.log.record(Pass("waits", candidates=len(rows))) as step:
             selection = Selection.of(rules.take(rows), counter.query.timing)
             name, volume = counter.log.job_name(step), int(freq[rows].sum())
-            job = Job(name, count_waits, (selection,), len(rows) * BINS, volume)
+            job = Job(name, count_waits, (selection, tick), len(rows) * BINS, volume)
             waits[rows] = quartiles(counter.histories.total(job, 1, job.keys).counts, freq[rows])
-    return waits
+    return waits * tick

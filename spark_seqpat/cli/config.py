@@ -7,7 +7,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-import rich_click as click
+import click
 
 from spark_seqpat.errors import UsageError
 from spark_seqpat.settings import refuse_unknown

@@ -19,7 +19,8 @@ def in_one_line(error: Exception) -> SeqpatError:
     cause = cause.removeprefix("Caused by: ")[:500]
     if "OutOfMemoryError" in text:
         return LimitError(
-            "Spark ran out of memory. Raise spark.executor.memory, or on one machine spark.driver.memory."
+            "Spark ran out of memory. Raise spark.executor.memory, "
+            "or on one machine spark.driver.memory."
         )
     if file := _FILE.search(text):
         return InputError(f"Cannot read {file[1]}: {cause}")

@@ -89,7 +89,7 @@ def _print_summary(tables: Tables, limit: int) -> None:
 class _ManySplits(click.RichCommand):
     """Lets --split take several dates in a row, which Click's options cannot."""
 
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:  # type: ignore[override]
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         spread: list[str] = []
         for argument in args:
             continues = spread[-2:-1] == ["--split"] and not argument.strip("0123456789-:T")

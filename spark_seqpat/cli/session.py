@@ -40,7 +40,7 @@ LOCAL_SETTINGS = {
     # A pass's counts are a few megabytes, and above this size Spark fetches them in a second trip.
     "spark.task.maxDirectResultSize": "64m",
     # From Spark 4.1. TCP can hold each small message to a Python worker back by 40 ms.
-    "spark.python.unix.domain.socket.enabled": "true",
+    "spark.python.unix.domain.socket.enabled": str(sys.platform == "linux").lower(),
     # On one machine, a job with a task for each file is the slow way to list them.
     "spark.sql.sources.parallelPartitionDiscovery.threshold": "1000000",
     # Spark 4 otherwise records a Python stack trace for every expression that we build.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import zlib
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -26,7 +27,7 @@ HELD = 2_000_000
 
 
 class Extent(NamedTuple):
-    """The size of some histories, and the account of their rows."""
+    """The size of some histories, and the account of their rows. `tick` divides all their times."""
 
     account: Account
     customers: int = 0
@@ -35,6 +36,7 @@ class Extent(NamedTuple):
     widest_basket: int = 0
     first_time: int = FOREVER
     last_time: int = -FOREVER
+    tick: int = 0
 
     def plus(self, other: Extent) -> Extent:
         return Extent(
@@ -45,6 +47,7 @@ class Extent(NamedTuple):
             max(self.widest_basket, other.widest_basket),
             min(self.first_time, other.first_time),
             max(self.last_time, other.last_time),
+            math.gcd(self.tick, other.tick),
         )
 
 
@@ -92,6 +95,7 @@ def _count_items(
             widest_basket=int(widths.max(initial=0)),
             first_time=int(block.times.min(where=widths > 0, initial=FOREVER)),
             last_time=int(block.times.max(where=widths > 0, initial=-FOREVER)),
+            tick=int(np.gcd.reduce(block.times)),
         )
         freq = np.bincount(block.items[block.first_purchases()], minlength=len(dictionary))
         table = pa.table({"item": dictionary, "freq": freq})

@@ -20,7 +20,7 @@ def reduce_within(
     """Send each part to the reducer that its key names, and collect what `add_up` makes of them.
 
     `add_up` returns a small summary, a number of entries, and those entries. The result is the
-    summaries, the number of entries in all, and the entries, or none if there are more than `limit`.
+    summaries, the number of entries in all, and the entries, unless they pass `limit`.
     """
     shuffled = parts.partitionBy(reducers, int)
 

@@ -13,4 +13,4 @@ def commonest_labels(log: Log, items: DataFrame) -> dict[Any, str]:
     labelled = log.usable.dropna(subset="label").groupBy("item", "label").count()
     best = F.min(F.struct(-F.col("count"), "label"))["label"]
     rows = labelled.join(F.broadcast(items), "item", "semi").groupBy("item").agg(best).collect()
-    return {item: label for item, label in rows}
+    return {row[0]: row[1] for row in rows}

@@ -36,7 +36,7 @@ class Log:
     """`rows` has `customer`, then `time`, `item` and `label`, or else `sequence`.
 
     It keeps the rows that cannot be used, so that the job that sorts the log also accounts for it:
-    `fate` is null for a usable row, `example` shows a bad one, and `weight` is 1 once per input row.
+    `fate` is null for a usable row, `example` shows a bad one, and `weight` counts each row once.
     """
 
     rows: DataFrame

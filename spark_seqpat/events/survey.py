@@ -98,7 +98,7 @@ def _survey(distinct: DataFrame, spellings: Sequence[str]) -> Row:
 
 
 def _numbers(seen: Row, needs_dates: bool) -> str:
-    """Whole numbers sort the same whatever they count, so they stay numbers unless dates are due."""
+    """Whole numbers sort the same whatever they count, so they stay so unless dates are due."""
     if needs_dates or seen.fractions:
         for spelling, unit in EPOCH_UNITS.items():
             if _EPOCH_RANGE[0] <= seen.least * unit and seen.greatest * unit < _EPOCH_RANGE[1]:

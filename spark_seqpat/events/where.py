@@ -27,7 +27,7 @@ _TIME = "_seqpat_time"
 
 
 class Condition(NamedTuple):
-    """`keeps` and `unreadable` are columns of `df`. The second holds the value at fault, or null."""
+    """`keeps` and `unreadable` are columns of `df`. The second is the value at fault, or null."""
 
     df: DataFrame
     keeps: Column
@@ -132,7 +132,7 @@ def _is_used_as_number(df: DataFrame, node: exp.Expression) -> bool:
     ) and not parent.find(exp.Interval)
 
 
-def _is_a(df: DataFrame, node: exp.Expression, kind: type[T.DataType]) -> bool:
+def _is_a(df: DataFrame, node: object, kind: type[T.DataType]) -> bool:
     return isinstance(node, exp.Column) and any(
         plain_name(field.name) == plain_name(node.name) and isinstance(field.dataType, kind)
         for field in df.schema

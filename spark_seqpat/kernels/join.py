@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spark_seqpat.kernels.compiled import kernel
-from spark_seqpat.kernels.ragged import Ints
+from spark_seqpat.kernels.ragged import Index, Ints
 
 NOTHING = -1
 
@@ -109,7 +109,7 @@ def locate(rows: Ints, wanted: Ints) -> Ints:
 
 
 @kernel
-def _lower_bound(rows: Ints, key: Ints, first: int, stop: int) -> int:
+def _lower_bound(rows: Ints, key: Ints, first: Index, stop: Index) -> Index:
     while first < stop:
         middle, column = (first + stop) >> 1, 0
         while column < rows.shape[1] - 1 and rows[middle, column] == key[column]:

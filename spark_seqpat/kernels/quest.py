@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spark_seqpat.kernels.compiled import kernel
-from spark_seqpat.kernels.ragged import Ints
+from spark_seqpat.kernels.ragged import Index, Ints
 
 
 class Planted(NamedTuple):
@@ -52,7 +52,7 @@ def fill_customers(
 
 
 @kernel
-def _corrupted(planted: Planted, number: int) -> Ints:
+def _corrupted(planted: Planted, number: Index) -> Ints:
     members = planted.members[planted.starts[number] : planted.starts[number + 1]].copy()
     size = len(members)
     while size and np.random.random() > planted.keep[number]:

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 Ints: TypeAlias = NDArray[np.signedinteger[Any]]
+Index: TypeAlias = Any
+"""In a kernel, Python's int and NumPy's integers are the same machine word."""
 Mask: TypeAlias = NDArray[np.bool_]
 
 
@@ -98,7 +101,7 @@ class Ragged:
 
     def tolist(self) -> list[list[int]]:
         values, starts = self.values.tolist(), self.starts.tolist()
-        return [values[start:stop] for start, stop in zip(starts, starts[1:], strict=False)]
+        return [values[start:stop] for start, stop in pairwise(starts)]
 
     def _runs(self, first: Ints, stop: Ints) -> Ragged:
         starts = starts_of(stop - first)

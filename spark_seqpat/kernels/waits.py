@@ -1,7 +1,8 @@
 """Histograms of waiting times, in bounded memory.
 
-A wait's bin is the exponent and the first four mantissa bits of its float. So waits up to 32 are
-exact, and the middle of any other bin is within 3.2% of all that it holds.
+Waits are counted in ticks, the largest unit that divides all of the log's times, such as a day. A
+wait's bin is the exponent and the first four mantissa bits of its float. So waits up to 32 ticks
+are exact, and the middle of any other bin is within 3.2% of all that it holds.
 """
 
 from collections.abc import Iterator
@@ -23,12 +24,12 @@ _SHIFT = 48
 _FIRST_BIN = 1023 << 4
 
 
-def count_waits(block: Block, rules: Selection) -> Iterator[Counts]:
+def count_waits(block: Block, rules: Selection, tick: int) -> Iterator[Counts]:
     """Each customer's wait for each rule, under the key `rule * BINS + bin`."""
     held: list[Ints] = []
-    size = 0
+    size, times = 0, block.times // tick
     for hits in walk(block, rules.matcher, trace=2):
-        held.append(_keys(hits.nodes, hits.runs, rules.numbers, block.times))
+        held.append(_keys(hits.nodes, hits.runs, rules.numbers, times))
         if (size := size + len(held[-1])) >= HELD:
             yield Counts.of_keys(np.concatenate(held))
             held, size = [], 0
@@ -41,7 +42,7 @@ def quartiles(histograms: Counts, freq: Ints) -> NDArray[np.float64]:
     ranks = starts_of(freq)[:-1, None] + -(-freq[:, None] * np.arange(1, 4) // 4)
     bins = histograms.keys[np.searchsorted(np.cumsum(histograms.counts), ranks)] % BINS + _FIRST_BIN
     least, beyond = (np.ceil((edge << _SHIFT).view(np.float64)) for edge in (bins, bins + 1))
-    middle: NDArray[np.float64] = (least + beyond - 1) / 2
+    middle: NDArray[np.float64] = (least + beyond - 1) // 2
     return middle
 
 

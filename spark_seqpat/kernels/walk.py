@@ -14,7 +14,7 @@ import numpy as np
 from spark_seqpat.kernels.block import Block
 from spark_seqpat.kernels.compiled import kernel
 from spark_seqpat.kernels.patterns import Matcher
-from spark_seqpat.kernels.ragged import Ints
+from spark_seqpat.kernels.ragged import Index, Ints
 from spark_seqpat.kernels.transform import Transformed, transform
 from spark_seqpat.kernels.trie import Trie
 
@@ -130,8 +130,8 @@ def _walk(
             cursors[depth] = hit + 1
             node = np.uintp(nodes[np.uintp(hit)])
             first_child, stop_child = children[node], children[node + np.uintp(1)]
-            entry = np.uintp(entry_of[np.uintp(symbols[node])])
-            occurrence, stop = np.int64(entries[entry]), np.int64(entries[entry + np.uintp(1)])
+            own = np.uintp(entry_of[np.uintp(symbols[node])])
+            occurrence, stop = np.int64(entries[own]), np.int64(entries[own + np.uintp(1)])
 
             if depth:
                 earliest = past_min_gap[np.uintp(ends[np.uintp(valid[depth - 1, 0])])]
@@ -204,7 +204,7 @@ def _walk(
 
 
 @kernel
-def _drop_struck(nodes: Ints, runs: Ints, first: int, stop: int) -> int:
+def _drop_struck(nodes: Ints, runs: Ints, first: Index, stop: Index) -> int:
     size = first
     for hit in range(first, stop):
         nodes[size] = nodes[hit]

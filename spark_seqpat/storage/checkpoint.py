@@ -12,6 +12,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from types import FunctionType
 
 import numpy as np
 
@@ -70,7 +71,7 @@ def _hash(value: object) -> str:
         content = " ".join(map(_hash, value)).encode()
     elif isinstance(value, np.ndarray):
         content = f"{value.dtype}{value.shape}".encode() + value.tobytes()
-    elif callable(value):
+    elif isinstance(value, FunctionType):
         content = f"{value.__module__}.{value.__qualname__}".encode()
     else:
         content = repr(value).encode()

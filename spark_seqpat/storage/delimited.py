@@ -145,7 +145,7 @@ def _fault(cells: Column, group: _Group, source: Source) -> Column:
         return fault
     # A quote that is never closed swallows the rows after it, which then show inside its cell.
     other = rf"[^\n{separator}]*+"
-    swallowed = rf"\n{other}(?:{separator}{other}){{{width - 1}}}\n|\n(?:{other}{separator}){{{width - 1}}}{other}$"
+    swallowed = rf"\n{other}(?:{separator}{other}){{{width - 1}}}(?:\n|$)"
     broken = cells.contains("\n") & cells.rlike(swallowed)
     return F.when(broken, Fate.OPEN_QUOTE.value).otherwise(fault)
 
@@ -158,6 +158,6 @@ def _refuse_line_breaks(spark: SparkSession, entries: list[Entry], separator: st
     lines = spark.read.text(literal_paths(entries)).select(line, F.input_file_name())
     for text, file in lines.where(line.contains('"') & line.rlike(left_open)).take(1):
         raise InputError(
-            f"{shown(file)} has a line break inside a quoted cell, after {text[:200]!r}. The file is "
-            "large enough to be split among tasks; give --multiline to read it in one."
+            f"{shown(file)} has a line break inside a quoted cell, after {text[:200]!r}. "
+            "The file is large enough to be split among tasks; give --multiline to read it in one."
         )

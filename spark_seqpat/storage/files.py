@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from pyspark.sql import SparkSession
 
@@ -26,14 +26,15 @@ class Entry(NamedTuple):
 class Files:
     def __init__(self, spark: SparkSession) -> None:
         require_classic(spark)
-        self._jvm: Any = spark.sparkContext._jvm
-        self._conf: Any = spark._jsparkSession.sessionState().newHadoopConf()
-        self._path: Any = self._jvm.org.apache.hadoop.fs.Path
-        self._to_bytes: Any = self._jvm.org.apache.commons.io.IOUtils.toByteArray
-        self._bounded: Any = self._jvm.org.apache.commons.io.input.BoundedInputStream
+        jvm = cast(Any, spark.sparkContext._jvm)
+        state: Any = spark._jsparkSession.sessionState()
+        self._conf = state.newHadoopConf()
+        self._path: Any = jvm.org.apache.hadoop.fs.Path
+        self._to_bytes: Any = jvm.org.apache.commons.io.IOUtils.toByteArray
+        self._bounded: Any = jvm.org.apache.commons.io.input.BoundedInputStream
         self._systems: dict[str, Any] = {}
-        self._codecs = self._jvm.org.apache.hadoop.io.compress.CompressionCodecFactory(self._conf)
-        self.split_size: int = spark._jsparkSession.sessionState().conf().filesMaxPartitionBytes()
+        self._codecs = jvm.org.apache.hadoop.io.compress.CompressionCodecFactory(self._conf)
+        self.split_size: int = state.conf().filesMaxPartitionBytes()
 
     def qualified(self, path: str) -> str:
         """The full name, with local links resolved so that two names of one place are equal."""

@@ -42,7 +42,7 @@ def claim(
         names = {child.name for child in files.children(path)} if entry else set()
         if names and marker not in names:
             raise UsageError(
-                f"{shown(path)} holds files that seqpat did not write. Choose a new or empty folder."
+                f"{shown(path)} holds files that seqpat did not write. Choose a new folder."
             )
         if last in names and not overwrite:
             raise UsageError(

@@ -2,6 +2,7 @@
 
 import math
 from fractions import Fraction
+from itertools import pairwise
 
 import pyarrow as pa
 import pytest
@@ -17,6 +18,7 @@ from spark_seqpat.analysis.predict import Request, catalogue_of
 from spark_seqpat.analysis.rows import offer_rows
 from spark_seqpat.analysis.rules import find_rules
 from spark_seqpat.clock import Clock
+from spark_seqpat.cluster.census import Extent
 from spark_seqpat.cluster.packing import pack
 from spark_seqpat.kernels.selection import Selection
 from spark_seqpat.tables import Tables
@@ -29,7 +31,11 @@ def mine_rules(histories, **options):
     vocabulary = Vocabulary.labelled(items, {})
     frequent = find_frequent(run, run.query, run.log)
     rules = find_rules(
-        run.counter(min_count=1), frequent, vocabulary, len(histories), Clock("number")
+        run.counter(min_count=1),
+        frequent,
+        vocabulary,
+        Extent(None, len(histories), tick=1),
+        Clock("number"),
     )
     manifest = {"settings": run.query.settings.as_json(), "clock": {"kind": "number"}}
     recent = pa.array([1 + code % 2 for code in range(len(items))], pa.int64())
@@ -88,9 +94,7 @@ def test_each_match_is_valid_and_ends_earliest_and_they_add_up_to_freq(histories
             runs = [tuple(block.times[run]) for run in traced[: len(pattern)][::-1]]
             valid = brute_force.valid_runs(pattern, histories[customer], gaps)
             assert all(run in allowed for run, allowed in zip(runs, valid, strict=True))
-            assert all(
-                brute_force.follows(b, a, gaps) for a, b in zip(runs, runs[1:], strict=False)
-            )
+            assert all(brute_force.follows(b, a, gaps) for a, b in pairwise(runs))
             assert runs[-1][1] == min(end for _, end in valid[-1])
             matched.append(pattern)
     assert {pattern: matched.count(pattern) for pattern in patterns} == members
@@ -102,6 +106,7 @@ def expected_list(tables, baskets, gaps, now, request, excluded):
     bought = set().union(*(basket for _, basket in baskets))
     on_offer = set(code) if request.items is None else set(code) & set(request.items)
     allowed = on_offer - excluded - (bought if request.new_only else set())
+    share = sum(row["recent_freq"] for row in items) / max(1, sum(row["freq"] for row in items))
     best = {}
     for rule in tables.rules.to_pylist():
         runs = brute_force.valid_runs(as_tuple(rule["antecedent"]), baskets, gaps)[-1]
@@ -113,8 +118,9 @@ def expected_list(tables, baskets, gaps, now, request, excluded):
             continue
         since = set().union(*(basket for time, basket in baskets if time > end))
         for item in allowed.intersection(rule["consequent"]) - since:
+            row = items[code[item]]
             score = (
-                rule["confidence"] * items[code[item]]["recent_freq"] / items[code[item]]["freq"]
+                rule["confidence"] * ((row["recent_freq"] + 10 * share) / (row["freq"] + 10)) ** 1.5
             )
             best[item] = max(score, best.get(item, 0))
     listed = sorted(best.items(), key=lambda offer: (-offer[1], code[offer[0]]))
@@ -166,4 +172,5 @@ def test_predictions(mined, customers, options, request_, excluded):
         expected = expected_list(
             tables, baskets, gaps, 1, request_, set() if number % 2 else excluded
         )
-        assert [(row["item"], row["score"]) for row in listed] == expected
+        assert [row["item"] for row in listed] == [item for item, _ in expected]
+        assert [row["score"] for row in listed] == pytest.approx([score for _, score in expected])

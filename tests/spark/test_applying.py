@@ -37,7 +37,7 @@ def test_a_prediction_names_its_rule_trigger_and_due_date(spark, result):
         exclude=exclude,
     )
     expected = [
-        ("fresh", "milk", 0.8, "rule", "tea → milk", datetime(2025, 3, 1), "2025-03-09"),
+        ("fresh", "milk", 0.8, "rule", "tea → milk", datetime(2025, 3, 1), datetime(2025, 3, 9)),
         ("expired", "milk", None, "best seller", None, None, None),
         ("odd", "tea", None, "best seller", None, None, None),
     ]
@@ -48,7 +48,7 @@ def test_a_prediction_names_its_rule_trigger_and_due_date(spark, result):
         "reason",
         "rule",
         "triggered_at",
-        F.col("due_at").cast("date").cast("string"),
+        "due_at",
     )
     assert_df_equality(rows, spark.createDataFrame(expected, rows.schema), ignore_row_order=True)
 
