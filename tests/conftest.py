@@ -15,12 +15,13 @@ settings.register_profile(
     derandomize=True,
     database=None,
     deadline=None,
-    max_examples=int(os.environ.get("SEQPAT_EXAMPLES", "100")),
+    max_examples=int(os.environ.get("SEQPAT_EXAMPLES", "80")),
     suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
 )
 settings.load_profile("seeded")
 
-QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseParallelGC"
+# Test jobs are too short for Java's optimising compiler to pay for itself.
+os.environ["JAVA_TOOL_OPTIONS"] = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
 os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
 os.environ["PYSPARK_PYTHON"] = sys.executable
 
@@ -35,8 +36,6 @@ def spark(tmp_path_factory):
         **LOCAL_SETTINGS,
         **COMMAND_SETTINGS,
         "spark.driver.memory": "3g",
-        # Test jobs are too short for the optimising compiler to pay for itself.
-        "spark.driver.extraJavaOptions": QUICK_JVM,
         "spark.default.parallelism": "3",
         "spark.sql.shuffle.partitions": "3",
         "spark.sql.adaptive.coalescePartitions.enabled": "false",

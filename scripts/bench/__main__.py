@@ -26,6 +26,7 @@ parser = argparse.ArgumentParser("scripts/benchmark", description=__doc__)
 parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; default: all")
 parser.add_argument("--only", default="", help="in peers, only workloads with this in their name")
 parser.add_argument("--spmf-jar", type=Path, help="also time SPMF's CM-SPADE and VMSP")
+parser.add_argument("--spmf-seconds", type=int, default=120, help="stop SPMF after this long")
 parser.add_argument("--out", type=Path, default=Path("build/benchmark"), help="for data and plots")
 given = parser.parse_args()
 sections = given.sections or SECTIONS
@@ -36,7 +37,7 @@ if not (os.environ.get("SEQPAT_DATA") and os.environ.get("SEQPAT_JOURNEY")):
 
 given.out.mkdir(parents=True, exist_ok=True)
 data, journey = (Path(os.environ[name]).resolve() for name in ("SEQPAT_DATA", "SEQPAT_JOURNEY"))
-places = Places(data, journey, given.spmf_jar, given.out.resolve(), given.only)
+places = Places(data, journey, given.spmf_jar, given.out.resolve(), given.only, given.spmf_seconds)
 for name in filter(AS_COMMANDS.__contains__, sections):
     AS_COMMANDS[name](places)
 if warm := [name for name in sections if name in IN_ONE_SESSION]:

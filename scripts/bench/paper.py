@@ -52,8 +52,8 @@ def more_customers(spark: SparkSession, places: Places) -> None:
     lines: Lines = {"0.5%": {}, "0.25%": {}}
 
     def rows() -> Iterator[list[Any]]:
-        rows = spark.read.parquet(str(places.quest(spark, 2_500_000)))
-        for customers in 125_000, 250_000, 500_000, 1_000_000:
+        rows = spark.read.parquet(str(places.quest(spark, 500_000)))
+        for customers in 62_500, 125_000, 250_000, 500_000:
             with cached(as_sequences(rows.where(rows.customer < customers))) as df:
                 for support, line in lines.items():
                     start = time.perf_counter()

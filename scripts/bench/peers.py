@@ -19,7 +19,6 @@ from spark_seqpat import mine
 from spark_seqpat.storage.folder import read_folder
 
 Answer = dict[tuple[frozenset[Any], ...], int]
-SPMF_SECONDS = 120
 
 
 def as_answer(rows: list[Any]) -> Answer:
@@ -133,9 +132,11 @@ def _spmf(
     output, seconds = places.out / "output.spmf", list[float]()
     while len(seconds) < 3 and max(seconds, default=0) < 60:
         arguments = "run", algorithm, places.out / "input.spmf", output, f"{share:.12f}"
-        done = run_command(["java", "-Xmx10g", "-jar", places.spmf_jar, *arguments], SPMF_SECONDS)
+        done = run_command(
+            ["java", "-Xmx10g", "-jar", places.spmf_jar, *arguments], places.spmf_seconds
+        )
         if not (reported := re.search(r"Total time ~ (\d+) ms", done.output)):
-            return f"over {SPMF_SECONDS}" if done.exit_code is None else "failed"
+            return f"over {places.spmf_seconds}" if done.exit_code is None else "failed"
         seconds.append(int(reported[1]) / 1000)
     theirs = {}
     for line in output.read_text().splitlines():

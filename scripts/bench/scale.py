@@ -56,12 +56,12 @@ def scale(places: Places) -> None:
         yield _mine(places, "… 2,500,000 customers", large, *options)
         yield _mine(
             places,
-            "… 2,500,000 customers, blocks spilling from a small heap",
-            large,
+            "… 250,000 customers, with too little memory for the blocks",
+            small,
             *options,
             "--conf",
-            "spark.memory.fraction=0.2",
-            heap="2g",
+            "spark.memory.fraction=0.1",
+            heap="1g",
         )
         many = "spark.sql.shuffle.partitions=2000", "spark.sql.adaptive.enabled=false"
         yield _mine(

@@ -48,6 +48,7 @@ class Places:
     spmf_jar: Path | None
     out: Path
     only: str = ""
+    spmf_seconds: int = 120
 
     def quest(self, spark: SparkSession, customers: int) -> Path:
         path = self.out / f"quest-{customers}"

@@ -204,7 +204,7 @@ def _walk(
 
 
 @kernel
-def _drop_struck(nodes: Ints, runs: Ints, first: Index, stop: Index) -> int:
+def _drop_struck(nodes: Ints, runs: Ints, first: Index, stop: Index) -> Index:
     size = first
     for hit in range(first, stop):
         nodes[size] = nodes[hit]

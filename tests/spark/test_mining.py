@@ -132,7 +132,7 @@ def test_the_default_skips_a_length_and_counts_it_going_backward(spark):
         ("forward", 2),
         ("forward", 3),
         ("forward", 8),
-        ("backward", 5, 9),
+        ("backward", 4, 5, 9),
     ]
     assert_patterns(result, {parse("a|b|c|d|e|f|g|h|i"): 3, parse("v|w|x|y|z"): 2})
 

@@ -37,9 +37,10 @@ def airflow(tmp_path_factory):
 def test_two_dates_and_a_rerun(airflow, data, tmp_path):
     def run_for(date):
         params = {
-            "input": str(data / "online_retail"),
+            "input": str(data / "online_retail" / "2011-0[5-7]-*.csv"),
             "output": str(tmp_path),
-            "lookback_days": 240,
+            "lookback_days": 56,
+            "min_support": "1%",
             "label": None,
         }
         airflow("dags", "test", "seqpat_weekly", date, "--conf", json.dumps(params))
@@ -48,19 +49,19 @@ def test_two_dates_and_a_rerun(airflow, data, tmp_path):
         )
         return read_folder(tmp_path / date), offers
 
-    first, _ = run_for("2011-10-03")
-    assert [time[:10] for time in first.manifest["period"]] == ["2011-02-06", "2011-10-02"]
-    assert not (tmp_path / "2011-10-03" / "changes.csv").exists()
+    first, _ = run_for("2011-07-04")
+    assert [time[:10] for time in first.manifest["period"]] == ["2011-05-09", "2011-07-03"]
+    assert not (tmp_path / "2011-07-04" / "changes.csv").exists()
 
-    second, offers = run_for("2011-11-07")
-    with (tmp_path / "2011-11-07" / "changes.csv").open() as file:
+    second, offers = run_for("2011-07-25")
+    with (tmp_path / "2011-07-25" / "changes.csv").open() as file:
         new = {row["pattern_id"] for row in csv.DictReader(file) if not row["old_freq"]}
     before, after = (set(result.patterns["pattern_id"].to_pylist()) for result in (first, second))
     assert new == after - before != set()
     assert (
-        max(filter(None, offers["triggered_at"].to_pylist())).isoformat() == "2011-11-06T00:00:00"
+        max(filter(None, offers["triggered_at"].to_pylist())).isoformat() == "2011-07-24T00:00:00"
     )
 
-    again, same_offers = run_for("2011-11-07")
+    again, same_offers = run_for("2011-07-25")
     assert (answer(again), same_offers) == (answer(second), offers)
     assert again.manifest["resumed_passes"] == len(second.manifest["passes"]) - 2

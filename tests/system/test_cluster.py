@@ -54,27 +54,33 @@ class Cluster:
             *(ROOT / "jobs" / "mine_patterns.py", *arguments),
         ]
 
-    def submit_until(self, line_start, *arguments):
-        """Start the job, and return once it has printed such a line."""
-        job = psutil.Popen(
-            list(map(str, self.command(*arguments))),
-            env=self.env,
-            cwd=self.folder,
-            text=True,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-        )
-        printed = []
-        for line in job.stdout:
-            printed.append(line)
-            if line.startswith(line_start):
-                return job
-        raise AssertionError("".join(printed[-40:]))
-
     def executor(self):
         worker = psutil.Process(int((self.folder / "state" / "worker-1.pid").read_text()))
         (executor,) = worker.children()
         return executor
+
+
+def run_until(line_start, command, **how):
+    """Start a job, and return it once it has printed such a line."""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    job, printed = psutil.Popen(list(map(str, command)), **pipes, **how), []
+    for line in job.stdout:
+        printed.append(line)
+        if line.startswith(line_start):
+            return job
+    raise AssertionError("".join(printed[-40:]))
+
+
+def wait_until_counting(executor):
+    """The next pass compiles the trie walk, which keeps a Python worker busy for seconds."""
+
+    def busy():
+        return sum(worker.cpu_times().user for worker in executor.children(recursive=True))
+
+    before, deadline = busy(), time.monotonic() + 120
+    while busy() < before + 0.8:
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
 
 
 def kill(process):
@@ -100,32 +106,32 @@ def test_the_packed_environment_has_neither_the_package_nor_pyspark(cluster, mod
     assert f"No module named '{module}'" in done.stderr
 
 
-def test_a_killed_executor_does_not_change_the_answer(cluster, data, tmp_path):
-    job = cluster.submit_until(
-        "litemset", data / "online_retail", *flags(**RETAIL, min_support="2%", output=tmp_path)
+def test_the_packaged_job_gets_the_known_answer_although_an_executor_dies(cluster, data, tmp_path):
+    command = cluster.command(
+        data / "online_retail", *flags(**RETAIL, min_support="2%", output=tmp_path)
     )
-    # The next pass compiles the trie walk, which keeps its tasks running for seconds.
-    time.sleep(1)
+    job = run_until("litemset", command, env=cluster.env, cwd=cluster.folder)
+    wait_until_counting(cluster.executor())
     kill(cluster.executor())
     printed = job.communicate(timeout=600)[0]
     assert job.returncode == 0, printed
-    assert "ExecutorLostFailure" in printed or "Python worker exited" in printed
+    assert "Lost task" in printed
     assert answer(read_folder(tmp_path)) == retail_answer(data)
 
 
-def test_a_killed_driver_resumes_with_the_same_command(cluster, data, tmp_path):
-    options = flags(
-        **RETAIL, min_support="2%", output=tmp_path / "result", checkpoint=tmp_path / "passes"
-    )
-    job = cluster.submit_until("forward", data / "online_retail", *options)
+def test_a_killed_driver_resumes_with_the_same_command(data, tmp_path):
+    options = flags(min_support="0.1%", output=tmp_path / "result", checkpoint=tmp_path / "passes")
+    submit = SPARK_HOME / "bin" / "spark-submit", "--properties-file", ROOT / "conf" / "laptop.conf"
+    command = *submit, ROOT / "jobs" / "mine_patterns.py", data / "BMS2.spmf", *options
+    job = run_until("forward, length 3", command)
     kill(job)
     job.communicate()
     assert not (tmp_path / "result" / "manifest.json").exists()
 
-    run(*cluster.command(data / "online_retail", *options), env=cluster.env, cwd=cluster.folder)
+    run(*command)
     result = read_folder(tmp_path / "result")
-    assert answer(result) == retail_answer(data)
-    assert result.manifest["resumed_passes"] >= 3
+    assert (len(answer(result)), sum(answer(result).values())) == (3803, 367568)
+    assert 2 <= result.manifest["resumed_passes"] < len(result.manifest["passes"]) - 2
 
 
 def test_executors_without_the_dependencies_give_one_message(cluster, tmp_path):
