@@ -85,7 +85,7 @@ def _read(
     spelt: dict[str, str],
 ) -> DataFrame:
     """`spelt` keeps the first spelling of each column's name, for all layouts to share."""
-    separator, header = group.layout
+    separator, header, line_end = group.layout
     if group.split:
         _refuse_line_breaks(spark, entries, separator)
     places = [f"_c{place}" for place in range(len(header))]
@@ -100,6 +100,9 @@ def _read(
         "ignoreTrailingWhiteSpace": "true",
         "columnNameOfCorruptRecord": RAW,
     }
+    if not group.split:
+        # Spark would take the first line's ending for all. A CR before the LF goes as a space does.
+        options["lineSep"] = line_end
     df = spark.read.options(**options | group.partitioning.options | dict(source.options))
     rows = df.csv(literal_paths(entries), schema)
 

@@ -23,6 +23,7 @@ Cells = tuple[str, ...]
 class Layout(NamedTuple):
     separator: str
     header: Cells
+    line_end: str
 
 
 class Head(NamedTuple):
@@ -35,8 +36,8 @@ class Head(NamedTuple):
 def find_header(text: str, wanted: Sequence[str], file: str) -> Head | None:
     """The first row that has all the wanted columns under some separator. None if all is blank.
 
-    >>> find_header("Sales\\n\\nWho;When ;WHAT\\n1;2;a, b\\n", ["who", "when", "what"], "")
-    Head(layout=Layout(separator=';', header=('Who', 'When', 'WHAT')), titles=[('Sales',)])
+    >>> find_header("Sales\\n\\nWho;When ;WHAT\\n1;2;a, b\\n", ["who", "when", "what"], "").layout
+    Layout(separator=';', header=('Who', 'When', 'WHAT'), line_end='\\n')
     """
     if not text.strip(SPACES + SEPARATORS + '"'):
         return None
@@ -54,7 +55,8 @@ def find_header(text: str, wanted: Sequence[str], file: str) -> Head | None:
         number, _, separator = min(complete)
         rows = readings[separator]
         return Head(
-            Layout(separator, rows[number]), [cells for cells in rows[:number] if any(cells)]
+            Layout(separator, rows[number], "\n" if "\n" in text or "\r" not in text else "\r"),
+            [cells for cells in rows[:number] if any(cells)],
         )
 
     _, _, number, separator = max(candidates, default=(0, 0, 0, ","))

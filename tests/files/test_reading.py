@@ -42,6 +42,7 @@ FORMS = {
     "tabs.tsv": CLEAN.replace(",", "\t"),
     "bars.txt": CLEAN.replace(",", "|"),
     "bom and crlf.csv": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "mixed line ends.csv": 'customer,time,item\r\n007,1,"NA"\r\n\r\n7,2,tea\n',
     "old mac.csv": CLEAN.replace("\n", "\r"),
     "quoted bom.csv": '\ufeff"customer","time","item"\n"007","1","NA"\n"7","2","tea"',
     "blank rows.csv": "\n\n" + CLEAN.replace("\n", "\n\n,,\n  \n"),
