@@ -2,6 +2,7 @@
 
 from collections import Counter as Tally
 from functools import reduce
+from itertools import pairwise
 
 import numpy as np
 
@@ -19,6 +20,10 @@ from spark_seqpat.kernels.patterns import Patterns
 from spark_seqpat.kernels.ragged import Ragged, starts_of
 from spark_seqpat.passes import PassLog
 from spark_seqpat.settings import ITEM_FILTERS, Settings
+
+
+def rows_of(ragged):
+    return [ragged.values[start:stop].tolist() for start, stop in pairwise(ragged.starts)]
 
 
 def block_of(histories, codes):
@@ -77,10 +82,10 @@ class Run:
         return Patterns.of([[self.codes[i] for i in element] for element in p] for p in patterns)
 
     def names(self, patterns):
-        return [
-            tuple(tuple(sorted(self.items[code] for code in element)) for element in pattern)
-            for pattern in patterns.tolist()
+        elements = [
+            tuple(sorted(self.items[c] for c in row)) for row in rows_of(patterns.litemsets)
         ]
+        return [tuple(elements[number] for number in row) for row in rows_of(patterns.sequences)]
 
     def decode(self, frequent):
         decoded = dict(zip(self.names(frequent.patterns), frequent.freq.tolist(), strict=True))

@@ -11,6 +11,7 @@ from spark_seqpat.cli.session import spark_session
 IN_ONE_SESSION = {
     "peers": peers.against_peers,
     "features": features.features,
+    "predict": features.predictions,
     "support": paper.falling_support,
     "customers": paper.more_customers,
 }

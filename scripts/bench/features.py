@@ -11,9 +11,15 @@ from bench.measure import table, timed
 from bench.workloads import COLUMNS, Places, cached, events
 from spark_seqpat import Result, mine
 
+HEADINGS = ["Run", "Seconds", "Patterns", "Rules or rows"]
+
 
 def features(spark: SparkSession, places: Places) -> None:
-    table(["Run", "Seconds", "Patterns", "Rules or rows"], _rows(spark, places))
+    table(HEADINGS, _rows(spark, places))
+
+
+def predictions(spark: SparkSession, places: Places) -> None:
+    table(HEADINGS, _prediction_rows(spark, places))
 
 
 def _mined(name: str, df: DataFrame, **options: Any) -> tuple[list[Any], Result]:
@@ -60,6 +66,8 @@ def _rows(spark: SparkSession, places: Places) -> Iterator[list[Any]]:
             top_k=200,
         )[0]
 
+
+def _prediction_rows(spark: SparkSession, places: Places) -> Iterator[list[Any]]:
     with cached(events(spark, places, "Quest")) as df:
         yield _mined("Quest 0.25%", df, min_support="0.25%")[0]
         row, result = _mined("… `--min-confidence 0`", df, min_support="0.25%", min_confidence=0)

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from itertools import pairwise
-
 import numpy as np
 
 from spark_seqpat.algorithms.histories import Histories, Job, Kernel, Total
@@ -13,7 +10,7 @@ from spark_seqpat.errors import LimitError
 from spark_seqpat.kernels.on_the_fly import Join, count_joins, otf_generate
 from spark_seqpat.kernels.pairs import count_ordered, count_together
 from spark_seqpat.kernels.patterns import Patterns
-from spark_seqpat.kernels.ragged import Ints, changes
+from spark_seqpat.kernels.ragged import Ints, batches
 from spark_seqpat.kernels.support import count_support
 from spark_seqpat.passes import Pass, PassLog
 
@@ -21,13 +18,6 @@ from spark_seqpat.passes import Pass, PassLog
 BATCH = 6_000_000
 # Distinct candidates that one on-the-fly pass may send through the shuffle.
 MAX_ON_THE_FLY = 500_000_000
-
-
-def batches(weights: Ints, budget: int) -> Iterator[Ints]:
-    """Runs of row numbers whose weights add up to about the budget."""
-    cuts = np.flatnonzero(changes((np.cumsum(weights) - weights) // budget))
-    for first, stop in pairwise([*cuts, len(weights)]):
-        yield np.arange(first, stop)
 
 
 class Counter:

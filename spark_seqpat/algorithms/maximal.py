@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from spark_seqpat.algorithms.counting import batches
 from spark_seqpat.algorithms.query import Frequent
 from spark_seqpat.kernels.patterns import Matcher, Patterns
-from spark_seqpat.kernels.ragged import Ints, Mask, Ragged
+from spark_seqpat.kernels.ragged import Ints, Mask, Ragged, batches
 from spark_seqpat.kernels.support import cover
 from spark_seqpat.timing import Timing
 

@@ -93,6 +93,7 @@ def catalogue_of(tables: Tables, request: Request) -> Catalogue:
     order = order[on_offer[item[order]]]
     if not request.due_only:
         order = order[changes(nodes[rule[order]], item[order])]
+    order = order[np.lexsort((item[order], -score[order], nodes[rule[order]]))]
     rule, item, score = rule[order], item[order], score[order]
 
     unit = SECOND if clock.instants else 1
@@ -107,6 +108,8 @@ def catalogue_of(tables: Tables, request: Request) -> Catalogue:
         fillers=_fillers(recent, on_offer, request),
         alphabet=len(recent),
         top=min(request.top, max(1, len(recent))),
+        # Rules for one item differ in their waits, so under due_only a node may list it repeatedly.
+        enough=len(rule) if request.due_only else request.top,
         new_only=bool(request.new_only),
     )
     texts = (rules[name].take(rule).combine_chunks() for name in ("pattern", "pattern_id"))

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from spark_seqpat.algorithms.counting import Counter, batches
+from spark_seqpat.algorithms.counting import Counter
 from spark_seqpat.algorithms.histories import Job
 from spark_seqpat.algorithms.query import Frequent
 from spark_seqpat.clock import Clock
@@ -18,7 +18,7 @@ from spark_seqpat.cluster.census import Extent
 from spark_seqpat.kernels.block import Block
 from spark_seqpat.kernels.counts import Counts
 from spark_seqpat.kernels.patterns import Patterns
-from spark_seqpat.kernels.ragged import Ints, Mask, Ragged, owners_of
+from spark_seqpat.kernels.ragged import Ints, Mask, Ragged, batches, owners_of
 from spark_seqpat.kernels.selection import Selection
 from spark_seqpat.kernels.waits import BINS, count_waits, quartiles
 from spark_seqpat.passes import Pass

@@ -30,6 +30,8 @@ COMMAND_SETTINGS = {
     "spark.sql.legacy.javaCharsets": "true",
     # An unreadable time is a null for us to count. Spark 3.5 would throw instead.
     "spark.sql.legacy.timeParserPolicy": "CORRECTED",
+    # pandas writes timestamps in nanoseconds, and Spark otherwise refuses the whole file.
+    "spark.sql.legacy.parquet.nanosAsLong": "true",
     # So that --where on a timestamp column means the same on every machine.
     "spark.sql.session.timeZone": "UTC",
 }

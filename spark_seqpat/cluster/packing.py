@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ import pyarrow.compute as pc
 
 from spark_seqpat.account import Account, Fate
 from spark_seqpat.kernels.block import Block
-from spark_seqpat.kernels.ragged import Ints, changes, starts_of
+from spark_seqpat.kernels.ragged import Ints, batches, starts_of
 
 # Item entries packed at a time, which bounds a worker's memory whatever the partition's size.
 PACK = 2_000_000
@@ -38,16 +37,15 @@ def codes_of(values: pa.Array, items: pa.Array) -> Ints:
     return codes
 
 
-def pack(batches: Iterable[pa.RecordBatch]) -> Iterator[Packed]:
+def pack(arriving: Iterable[pa.RecordBatch]) -> Iterator[Packed]:
     """Each row is one history, as `events` or as a `sequence`, or stands for skipped rows."""
     held: list[pa.RecordBatch] = []
     entries = 0
-    for batch in batches:
-        sizes = _entries(batch)
-        cuts = np.flatnonzero(changes((np.cumsum(sizes) - sizes) // PACK))
-        for first, stop in pairwise([*cuts, len(batch)]):
-            held.append(batch[first:stop])
-            entries += int(sizes[first:stop].sum()) + stop - first
+    for batch in arriving:
+        sizes = _entries(batch) + 1
+        for rows in batches(sizes, PACK):
+            held.append(batch.slice(rows[0], len(rows)))
+            entries += int(sizes[rows].sum())
             if entries >= PACK * 0.8:
                 yield _pack(pa.Table.from_batches(held))
                 held, entries = [], 0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from decimal import Decimal
 from itertools import combinations
 
 from pyspark.sql import Column, DataFrame, Row
@@ -16,10 +17,14 @@ from spark_seqpat.settings import Settings
 from spark_seqpat.timing import SECOND
 
 NUMBER = "number"
-EPOCH_UNITS = {"epoch": SECOND, "epoch-ms": SECOND // 1000}
+# Microseconds in each unit.
+EPOCH_UNITS = {
+    name: Decimal(SECOND) / 1000**power
+    for power, name in enumerate(("epoch", "epoch-ms", "epoch-us", "epoch-ns"))
+}
 # Numbers in this range may be dates such as 20030625.
 _COMPACT = 19000101, 22000101
-# From 1973 to 5138. No visit number is this large, and the two units do not overlap.
+# From 1973 to 5138. No visit number is this large, and the units do not overlap.
 _EPOCH_RANGE = 10**8 * SECOND, 10**11 * SECOND
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -53,8 +54,7 @@ class Times:
 def typed_time(time: Column, clock: Clock) -> Column:
     """Back from the log's unit: a number, a timestamp, or one without a zone."""
     if clock.kind == "local":
-        zero = F.lit(0)
-        since = F.make_dt_interval(zero, zero, zero, time.cast("decimal(19,0)") / SECOND)
+        since = F.expr("INTERVAL '0.000001' SECOND") * time
         return F.expr("TIMESTAMP_NTZ '1970-01-01 00:00:00'") + since
     return F.timestamp_micros(time) if clock.instants else time
 
@@ -90,8 +90,8 @@ def read_times(df: DataFrame, settings: Settings, known: Clock | None = None) ->
         return Times(column, value, Clock("number", zone, spelling), at_least)
     if spelling in EPOCH_UNITS:
         unit = EPOCH_UNITS[spelling]
-        value = try_cast(number_of(text) * unit, "long")
-        at_least = (lambda t: column >= -(-t // unit)) if integers else None
+        value = try_cast(number_of(text) * F.lit(unit), "long")
+        at_least = (lambda t: column >= math.ceil(t / unit)) if integers else None
         return Times(column, value, Clock("zoned", zone, spelling), at_least)
     if spelling in (ISO, EITHER, *ORDERS):
         return Times(

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -80,15 +79,6 @@ class Block(NamedTuple):
             items.values,
             self.times[baskets.values],
         )
-
-    def split(self, entries: int) -> Iterator[Block]:
-        """Consecutive pieces of about so many item entries; a history is never cut."""
-        if len(self.items) <= entries:
-            yield self
-            return
-        cuts = np.flatnonzero(changes(self.item_starts[:-1] // entries))
-        for first, stop in pairwise([*cuts, len(self.histories) - 1]):
-            yield self.take(np.arange(first, stop))
 
     def recoded(self, codes: Ints) -> Block:
         """Give items their codes. Items with a negative code go, as do repeats within a basket,

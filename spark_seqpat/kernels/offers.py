@@ -20,7 +20,8 @@ FILLER = -1
 class Offers(NamedTuple):
     """Matching trie node n makes the offers `starts[n]:starts[n + 1]`.
 
-    An offer is an item with a score, open from `opens` to `closes` after its trigger.
+    An offer is an item with a score, open from `opens` to `closes` after its trigger. A node's
+    offers come best first, so once `enough` of them apply, the rest cannot reach the top.
     """
 
     starts: Ints
@@ -31,6 +32,7 @@ class Offers(NamedTuple):
     fillers: Ints
     alphabet: int
     top: int
+    enough: int
     new_only: bool
 
 
@@ -100,11 +102,14 @@ def _rank(
             node, begin, end = hits.nodes[hit], hits.runs[hit, 0, 0], hits.runs[hit, 0, 1]
             if now[history] - block.times[begin] > max_gap:
                 continue
-            waited = now[history] - block.times[end]
+            waited, applied = now[history] - block.times[end], 0
             for offer in range(offers.starts[node], offers.starts[node + 1]):
+                if applied == offers.enough:
+                    break
                 item = np.uintp(offers.items[offer])
                 if barred[item] > end or not offers.opens[offer] <= waited <= offers.closes[offer]:
                     continue
+                applied += best[item] != -2
                 if best[item] == -1:
                     offered[count] = item
                     count += 1

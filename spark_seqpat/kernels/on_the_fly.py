@@ -11,7 +11,7 @@ from spark_seqpat.kernels.block import Block
 from spark_seqpat.kernels.counts import Counts
 from spark_seqpat.kernels.pairs import count_pairs, later_baskets
 from spark_seqpat.kernels.patterns import Patterns
-from spark_seqpat.kernels.ragged import Ints, starts_of
+from spark_seqpat.kernels.ragged import Ints, batches, starts_of
 from spark_seqpat.kernels.selection import Selection
 from spark_seqpat.timing import Timing
 
@@ -54,9 +54,8 @@ def _sides(block: Block, join: Join) -> Iterator[tuple[Block, Block]]:
     for side, direction in (join.heads, 1), (join.reversed_tails, -1):
         for found in side.find(block if direction > 0 else block.reversed()):
             np.add.at(contained[::direction], found.histories, 1)
-    parts = starts_of(contained)[:-1] // HELD
-    for part in np.unique(parts):
-        histories = block.take(np.flatnonzero(parts == part))
+    for part in batches(contained, HELD):
+        histories = block.take(part)
         starts = _by_earliest_end(histories.reversed(), join.reversed_tails).reversed()
         yield _by_earliest_end(histories, join.heads), starts
 

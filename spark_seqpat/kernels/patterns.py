@@ -83,10 +83,6 @@ class Patterns:
             elements = _with_groups(elements, groups)
         return Block.of_sequences(self.sequences.starts, elements.starts, elements.values)
 
-    def tolist(self) -> list[list[list[int]]]:
-        litemsets = self.litemsets.tolist()
-        return [[litemsets[number] for number in row] for row in self.sequences.tolist()]
-
 
 def _with_groups(elements: Ragged, groups: Ragged) -> Ragged:
     added = groups.take(elements.values)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, TypeAlias
@@ -35,6 +35,13 @@ def changes(*columns: Ints) -> Mask:
     for column in columns:
         changed[1:] |= column[1:] != column[:-1]
     return changed
+
+
+def batches(weights: Ints, budget: int) -> Iterator[Ints]:
+    """Runs of row numbers whose weights add up to about the budget. A row is never cut."""
+    cuts = np.flatnonzero(changes(starts_of(weights)[:-1] // budget))
+    for first, stop in pairwise([*cuts, len(weights)]):
+        yield np.arange(first, stop)
 
 
 @dataclass(frozen=True)
@@ -98,10 +105,6 @@ class Ragged:
     def sums(self, weights: Ints | Mask) -> Ints:
         """For each row, the sum of `weights[value]`."""
         return np.diff(starts_of(weights[self.values].astype(np.int64))[self.starts])
-
-    def tolist(self) -> list[list[int]]:
-        values, starts = self.values.tolist(), self.starts.tolist()
-        return [values[start:stop] for start, stop in pairwise(starts)]
 
     def _runs(self, first: Ints, stop: Ints) -> Ragged:
         starts = starts_of(stop - first)

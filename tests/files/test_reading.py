@@ -1,6 +1,9 @@
 import gzip
 import json
+from datetime import datetime
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from logs import COLUMNS, frame
@@ -114,6 +117,15 @@ def test_other_sources(spark, tmp_path, kind):
     else:
         df.write.partitionBy("customer").format(kind).save(str(tmp_path / "log"))
         assert read(spark, tmp_path / "log")[0] == EVENTS
+
+
+def test_parquet_with_the_nanoseconds_that_pandas_writes(spark, tmp_path):
+    times = pa.array([datetime(2003, 6, 24, 23), datetime(2003, 6, 25, 1)], pa.timestamp("ns"))
+    pq.write_table(
+        pa.table({"customer": [1, 1], "time": times, "item": ["a", "b"]}), tmp_path / "a.parquet"
+    )
+    events, _ = read(spark, tmp_path, time_format=None, basket="day", since="2003-06-25")
+    assert events == [(1, 1056499200 * 10**6, "b")]
 
 
 def test_a_database_by_its_format(spark):

@@ -6,6 +6,7 @@ from chispa import assert_df_equality
 
 from logs import COLUMNS, ROOT, answer, frame
 from spark_seqpat import InputError, SeqpatError, UsageError, load, mine
+from spark_seqpat.report.page import report_html
 from spark_seqpat.storage.files import Files
 
 
@@ -119,3 +120,4 @@ def test_a_result_stored_in_format_1_still_opens_and_predicts(spark):
         == "[Interior > Decorating] → [Interior > Decorating]"
     )
     assert "[Building &gt; Structure]" in result._repr_html_()
+    assert "120 customers" in report_html(result.tables)
