@@ -76,12 +76,10 @@ def test_apriori_some_is_right_whichever_lengths_it_skips(histories, jumps):
     ids=[*ALGORITHMS, "gaps"],
 )
 def test_histories_of_more_than_64_baskets(seed, options):
-    """The filler z is frequent, so the other baskets really lie past the 64th."""
-    histories = [
-        [(time - 70, {"z"}) for time in range(70)] + baskets
-        for baskets in some.random_histories(seed, customers=(3, 3), items="abc")
-    ]
-    agree(histories, min_count=2, max_length=3, **options)
+    """The filler z is frequent, so the first customer's other baskets really lie past the 64th."""
+    first, second, third = some.random_histories(seed, customers=(3, 3), items="abc")
+    long = [(time - 70, {"z"}) for time in range(70)] + first
+    agree([long, [(0, {"z"}), *second], third], min_count=2, max_length=3, **options)
 
 
 def test_a_basket_of_thousands_of_items():
