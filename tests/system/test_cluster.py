@@ -54,10 +54,13 @@ class Cluster:
             *(ROOT / "jobs" / "mine_patterns.py", *arguments),
         ]
 
-    def executor(self):
-        worker = psutil.Process(int((self.folder / "state" / "worker-1.pid").read_text()))
-        (executor,) = worker.children()
-        return executor
+    def executors(self):
+        """A worker may have other children, such as the remains of the shell that launched it."""
+        for file in (self.folder / "state").glob("worker-*.pid"):
+            for child in psutil.Process(int(file.read_text())).children():
+                with suppress(psutil.NoSuchProcess):
+                    if any(part.endswith("ExecutorBackend") for part in child.cmdline()):
+                        yield child
 
 
 def run_until(line_start, command, **how):
@@ -71,16 +74,25 @@ def run_until(line_start, command, **how):
     raise AssertionError("".join(printed[-40:]))
 
 
-def wait_until_counting(executor):
+def python_seconds(executor):
+    seconds = 0
+    for worker in executor.children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            seconds += worker.cpu_times().user
+    return seconds
+
+
+def first_to_count(executors):
     """The next pass compiles the trie walk, which keeps a Python worker busy for seconds."""
-
-    def busy():
-        return sum(worker.cpu_times().user for worker in executor.children(recursive=True))
-
-    before, deadline = busy(), time.monotonic() + 120
-    while busy() < before + 0.8:
-        assert time.monotonic() < deadline
+    before = {executor: python_seconds(executor) for executor in executors}
+    assert len(before) == 2
+    deadline = time.monotonic() + 120
+    while time.monotonic() < deadline:
+        for executor, seconds in before.items():
+            if python_seconds(executor) > seconds + 0.8:
+                return executor
         time.sleep(0.05)
+    raise AssertionError("No executor began to count.")
 
 
 def kill(process):
@@ -111,8 +123,7 @@ def test_the_packaged_job_gets_the_known_answer_although_an_executor_dies(cluste
         data / "online_retail", *flags(**RETAIL, min_support="2%", output=tmp_path)
     )
     job = run_until("litemset", command, env=cluster.env, cwd=cluster.folder)
-    wait_until_counting(cluster.executor())
-    kill(cluster.executor())
+    kill(first_to_count(cluster.executors()))
     printed = job.communicate(timeout=600)[0]
     assert job.returncode == 0, printed
     assert "Lost task" in printed
