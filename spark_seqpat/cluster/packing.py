@@ -15,6 +15,7 @@ from spark_seqpat.kernels.ragged import Ints, batches, starts_of
 
 # Item entries packed at a time, which bounds a worker's memory whatever the partition's size.
 PACK = 2_000_000
+ACCOUNT = ["rows", "skipped", "fate", "example"]
 
 
 class Packed(NamedTuple):
@@ -38,7 +39,7 @@ def codes_of(values: pa.Array, items: pa.Array) -> Ints:
 
 
 def pack(arriving: Iterable[pa.RecordBatch]) -> Iterator[Packed]:
-    """Each row is one history, as `events` or as a `sequence`, or stands for skipped rows."""
+    """Each row of `sort_phase` has a history, as `events` or as a `sequence`, or skipped rows."""
     held: list[pa.RecordBatch] = []
     entries = 0
     for batch in arriving:
@@ -66,11 +67,11 @@ def _lengths(lists: Any) -> Ints:
 
 
 def _pack(table: pa.Table) -> Packed:
-    skipped = table.select(["fate", "rows", "example"]).filter(pc.is_valid(table["fate"]))
-    fates = skipped.group_by("fate").aggregate([("rows", "sum"), ("example", "min")])
-    records = [(f["fate"], f["rows_sum"], f["example_min"]) for f in fates.to_pylist()]
-    if len(skipped):
-        table = table.filter(pc.is_null(table["fate"]))
+    skipped = table.select(ACCOUNT).filter(pc.is_valid(table["fate"]))
+    fates = skipped.group_by("fate").aggregate([("skipped", "sum"), ("example", "min")])
+    records = [(f["fate"], f["skipped_sum"], f["example_min"]) for f in fates.to_pylist()]
+    if table["rows"].null_count:
+        table = table.filter(pc.is_valid(table["rows"]))
 
     name = "events" if "events" in table.column_names else "sequence"
     histories, inner = starts_of(_lengths(table[name])), pc.list_flatten(table[name])
@@ -89,7 +90,7 @@ def _pack(table: pa.Table) -> Packed:
         (None, int(rows[~empty].sum()), None),
         (Fate.NO_ITEM.value, int(rows[empty].sum()), None),
     ]
-    columns = table.drop_columns([name, "fate", "rows", "example"])
+    columns = table.drop_columns([name, *ACCOUNT])
     return Packed(block, dictionary, columns, Account.of(records))
 
 

@@ -7,27 +7,46 @@ from collections.abc import Callable, Iterable, Iterator
 
 import pyarrow as pa
 from pyspark import RDD
-from pyspark.sql import DataFrame, Row
+from pyspark.sql import Column, DataFrame, Row
 from pyspark.sql import functions as F
-from pyspark.sql.types import StructType
+from pyspark.sql.types import IntegralType, StringType, StructType
 
+from spark_seqpat.account import Fate
 from spark_seqpat.cluster.packing import Packed, pack
 from spark_seqpat.cluster.session import settle_worker
 
 
 def sort_phase(rows: DataFrame) -> DataFrame:
-    """One row per history, from the rows of an `events.log.Log`.
+    """One row per history, from the rows of an `events.log.Log`, and one for each fate.
 
-    Skipped rows collapse to one row per fate. Baskets are put in order later, while packing.
+    `rows` counts a history's rows of the log, and `skipped` those of a fate. Baskets are put in
+    order later, while packing.
     """
-    if "sequence" in rows.columns:
-        return rows.withColumnRenamed("weight", "rows")
     usable = F.col("fate").isNull()
-    return rows.groupBy(F.when(usable, F.col("customer")).alias("customer"), "fate").agg(
+    used, skipped = F.when(usable, F.col("weight")), F.when(~usable, F.col("weight"))
+    if "sequence" in rows.columns:
+        return rows.withColumns({"rows": used, "skipped": skipped}).drop("weight")
+    histories = rows.groupBy(*_keys(rows)).agg(
         F.collect_list(F.when(usable, F.struct("time", "item"))).alias("events"),
-        F.sum("weight").alias("rows"),
+        F.sum(used).alias("rows"),
+        F.sum(skipped).alias("skipped"),
+        F.min("fate").alias("fate"),
         F.min("example").alias("example"),
     )
+    return histories.drop("apart")
+
+
+def _keys(rows: DataFrame) -> list[Column]:
+    """Spark sorts by one key up to twice as fast as by two, so a fate's number poses as a customer.
+
+    A real customer with that id shares the fate's row, in columns of their own.
+    """
+    customer = F.when(F.col("fate").isNull(), F.col("customer"))
+    kind = rows.schema["customer"].dataType
+    if not isinstance(kind, IntegralType | StringType):
+        return [customer.alias("customer"), F.col("fate").alias("apart")]
+    number = F.array_position(F.lit([fate.value for fate in Fate]), F.col("fate"))
+    return [F.coalesce(customer, number.cast(kind)).alias("customer")]
 
 
 def map_blocks(

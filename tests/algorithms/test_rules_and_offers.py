@@ -158,6 +158,7 @@ def test_predictions(mined, customers, options, request_, excluded):
                 "events": [{"time": t, "item": item} for t, items in baskets for item in items],
                 "excluded": ["?", *excluded] if number % 2 == 0 else None,
                 "rows": 1,
+                "skipped": 0,
             }
             for number, baskets in enumerate(customers)
         ]

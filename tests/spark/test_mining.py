@@ -47,6 +47,18 @@ def test_the_sort_phase_turns_the_ten_rows_into_five_histories(spark, monkeypatc
     assert [histories[c] for c in range(1, 6)] == [[b for _, b in h] for h in TEN_ROWS_HISTORIES]
 
 
+@pytest.mark.parametrize("kind", ["byte", "string", "double"])
+def test_skipped_rows_stay_apart_from_customers_of_any_id(spark, kind):
+    rows = [(customer, time, item) for customer in range(12) for time, item in enumerate("ab")]
+    rows += [(None, 1, "a"), (1, None, "a"), (2, None, "a"), (3, 3, "c"), (4, 3, "c"), (20, 3, "c")]
+    df = frame(spark, rows, "customer int, time int, item string")
+    df = df.withColumn("customer", df.customer.cast(kind))
+    result = mine(df, **COLUMNS, where="item != 'c'", min_count=1)
+    assert_patterns(result, {parse("a|b"): 12})
+    assert result.manifest["customers"] == 12
+    assert result.manifest["rows"]["skipped"] == {"no_customer": 1, "no_time": 2, "where": 3}
+
+
 def test_the_ten_rows_give_the_textbook_answer(spark):
     result = mine(frame(spark, TEN_ROWS), **COLUMNS, item_separator=",", min_support="25%")
     expected = spark.createDataFrame(
