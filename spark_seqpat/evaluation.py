@@ -10,15 +10,15 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from spark_seqpat.analysis.reapply import reread
-from spark_seqpat.analysis.rules import RECENT
 from spark_seqpat.cluster.session import described, require_classic
 from spark_seqpat.errors import UsageError
 from spark_seqpat.mining import mine
 from spark_seqpat.result import Result
 from spark_seqpat.settings import Moment
-from spark_seqpat.timing import FOREVER, Duration, span_of
+from spark_seqpat.timing import DAY, FOREVER, Duration, span_of
 
 METHODS = ("rules", "recent best sellers", "all-time best sellers", "buy again")
+RECENT = 28 * DAY
 
 
 class Score(NamedTuple):

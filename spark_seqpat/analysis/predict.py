@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pyspark.sql import DataFrame
@@ -23,11 +24,14 @@ from spark_seqpat.events.times import typed_time
 from spark_seqpat.kernels.offers import Offers
 from spark_seqpat.kernels.ragged import Ints, Mask, changes, starts_of
 from spark_seqpat.settings import Moment
+from spark_seqpat.storage.exports import FORMULA_GUARD
 from spark_seqpat.tables import Tables
 from spark_seqpat.timing import FOREVER, SECOND
 from spark_seqpat.vocabulary import Vocabulary
 
 TIMES = ("triggered_at", "due_from", "due_at", "due_until")
+# Made-up customers that steady a share of few. docs/weekly-list.md says how they were chosen.
+NON_FOLLOWERS, AVERAGE_BUYERS = 20, 10
 
 
 @dataclass(frozen=True)
@@ -87,7 +91,7 @@ def catalogue_of(tables: Tables, request: Request) -> Catalogue:
     consequents = rules["consequent"].combine_chunks()
     rule = pc.list_parent_indices(consequents).to_numpy()
     item = pc.index_in(consequents.flatten(), vocabulary.items).to_numpy()
-    score = rules["confidence"].to_numpy()[rule] * trend(recent, vocabulary.freq)[item]
+    score = _steadied_confidence(rules)[rule] * _trend(recent, vocabulary.freq)[item]
     on_offer = _on_offer(tables, vocabulary, request)
     order = np.lexsort((rule, -score, item, nodes[rule]))
     order = order[on_offer[item[order]]]
@@ -116,15 +120,18 @@ def catalogue_of(tables: Tables, request: Request) -> Catalogue:
     return Catalogue(matcher, offers, waits, vocabulary.items, vocabulary.labels, *texts)
 
 
-def trend(recent: Ints, freq: Ints) -> NDArray[np.float64]:
-    """Confidence spans the whole log; an item's recent share of its buyers brings it up to date.
+def _steadied_confidence(rules: pa.Table) -> NDArray[np.float64]:
+    freq = rules["freq"].to_numpy()
+    antecedent_freq = np.rint(freq / rules["confidence"].to_numpy())
+    steadied: NDArray[np.float64] = freq / (antecedent_freq + NON_FOLLOWERS)
+    return steadied
 
-    Ten average buyers steady the share of a rare item. docs/weekly-list.md says how the two
-    constants were chosen.
-    """
+
+def _trend(recent: Ints, freq: Ints) -> NDArray[np.float64]:
+    """Confidence spans the whole log; an item's recent share of its buyers brings it up to date."""
     average = recent.sum() / max(1, freq.sum())
-    weights: NDArray[np.float64] = ((recent + 10 * average) / (freq + 10)) ** 1.5
-    return weights
+    shares: NDArray[np.float64] = (recent + AVERAGE_BUYERS * average) / (freq + AVERAGE_BUYERS)
+    return shares
 
 
 def _on_offer(tables: Tables, vocabulary: Vocabulary, request: Request) -> Mask:
@@ -151,9 +158,8 @@ def _earlier_offers(exclude: DataFrame, tables: Tables) -> DataFrame:
     is_list = {"customer", "item"} <= set(map(plain_name, exclude.columns))
     names = ("customer", "item") if is_list else (tables.settings.customer, tables.settings.item)
     customer, item = (find_column(exclude, str(name), "--exclude") for name in names)
-    # Our CSV puts an apostrophe before what a spreadsheet would take for a formula.
     who, what = (
-        F.regexp_replace(column.cast("string"), r"^'(?=[=+\-@])", "")
+        F.regexp_replace(column.cast("string"), FORMULA_GUARD, "")
         for column in (cleaned(*customer), as_item(*item, "--exclude"))
     )
     return exclude.groupBy(who.alias("who")).agg(F.collect_set(what).alias("excluded"))

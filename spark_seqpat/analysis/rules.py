@@ -28,7 +28,7 @@ from spark_seqpat.vocabulary import Vocabulary
 # Histogram bins that the driver receives in one pass. A rule is charged at least 8 of them, which
 # keeps a pass below the 2**21 rules that the kernel's keys allow.
 HISTOGRAMS = 16_000_000
-RECENT = 28 * DAY
+RECENT = 14 * DAY
 
 
 def find_rules(
@@ -72,7 +72,7 @@ def find_rules(
 
 
 def with_recent_buyers(counter: Counter, items: pa.Table, last_time: int, clock: Clock) -> pa.Table:
-    """Add `recent_freq`: the item's buyers in the last 28 days, or ever if there are no dates."""
+    """Add `recent_freq`: the item's buyers in the last 14 days, or ever if there are no dates."""
     if not clock.instants or not len(items):
         return items.append_column("recent_freq", items["freq"])
     with counter.log.record(Pass("recent buyers", 1, len(items))) as step:

@@ -119,9 +119,8 @@ def expected_list(tables, baskets, gaps, now, request, excluded):
         since = set().union(*(basket for time, basket in baskets if time > end))
         for item in allowed.intersection(rule["consequent"]) - since:
             row = items[code[item]]
-            score = (
-                rule["confidence"] * ((row["recent_freq"] + 10 * share) / (row["freq"] + 10)) ** 1.5
-            )
+            steadied = rule["freq"] / (round(rule["freq"] / rule["confidence"]) + 20)
+            score = steadied * ((row["recent_freq"] + 10 * share) / (row["freq"] + 10))
             best[item] = max(score, best.get(item, 0))
     listed = sorted(best.items(), key=lambda offer: (-offer[1], code[offer[0]]))
     if not request.due_only and (request.items is None or len(on_offer) > request.top):

@@ -37,7 +37,7 @@ def test_a_prediction_names_its_rule_trigger_and_due_date(spark, result):
         exclude=exclude,
     )
     expected = [
-        ("fresh", "milk", 0.8, "rule", "tea → milk", datetime(2025, 3, 1), datetime(2025, 3, 9)),
+        ("fresh", "milk", 0.16, "rule", "tea → milk", datetime(2025, 3, 1), datetime(2025, 3, 9)),
         ("expired", "milk", None, "best seller", None, None, None),
         ("odd", "tea", None, "best seller", None, None, None),
     ]
@@ -51,6 +51,12 @@ def test_a_prediction_names_its_rule_trigger_and_due_date(spark, result):
         "due_at",
     )
     assert_df_equality(rows, spark.createDataFrame(expected, rows.schema), ignore_row_order=True)
+
+
+def test_recent_buyers_are_those_of_the_last_14_days(spark):
+    rows = [*TEA_THEN_MILK, ("c0", "2025-01-10", "milk"), ("c0", "2025-01-23", "tea")]
+    items = mine(frame(spark, rows), **COLUMNS, min_count=2, min_confidence=0).tables.items
+    assert {row["item"]: row["recent_freq"] for row in items.to_pylist()} == {"milk": 1, "tea": 1}
 
 
 def test_one_product_gives_its_audience(spark, result):
