@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -65,12 +65,6 @@ def cleaned(value: Column, kind: T.DataType) -> Column:
     if isinstance(kind, T.FloatType | T.DoubleType):
         return F.when(~F.isnan(value), value)
     return value
-
-
-def with_cleaned(df: DataFrame, names: Iterable[str]) -> DataFrame:
-    return df.withColumns(
-        {name: cleaned(F.col(quoted(name)), df.schema[name].dataType) for name in names}
-    )
 
 
 def as_item(value: Column, kind: T.DataType, option: str) -> Column:

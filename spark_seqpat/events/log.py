@@ -21,9 +21,8 @@ from spark_seqpat.events.columns import (
     find_column,
     find_name,
     quoted,
-    with_cleaned,
 )
-from spark_seqpat.events.times import read_times, typed_time
+from spark_seqpat.events.times import read_times
 from spark_seqpat.events.where import Condition, condition
 from spark_seqpat.settings import Settings
 
@@ -74,17 +73,16 @@ def read_log(df: DataFrame, settings: Settings, known: Clock | None = None) -> L
     """`known` is the clock of a stored result that is being applied to this log."""
     if settings.sequence is not None:
         return _sequences(df, settings)
-    names = [
-        find_name(df.columns, str(getattr(settings, n)), f"--{n}") for n in ("customer", "time")
-    ]
-    df = with_cleaned(df, names).withColumn("_seqpat_items", _items(df, settings))
-    customer, items = F.col(quoted(names[0])), F.col("_seqpat_items")
+    name = find_name(df.columns, str(settings.customer), "--customer")
+    customer, items = F.col(quoted(name)), F.col("_seqpat_items")
+    df = df.withColumn(name, cleaned(customer, df.schema[name].dataType))
+    df = df.withColumn("_seqpat_items", _items(df, settings))
     label = F.lit(None).cast("string")
     if settings.label:
         label = cleaned(
             find_column(df, settings.label, "--label")[0].cast("string"), T.StringType()
         )
-    times = read_times(df, settings, known)
+    times = read_times(df, str(settings.time), settings, known)
 
     outside = F.lit(False)
     for option, bound, wanted in (
@@ -101,8 +99,7 @@ def read_log(df: DataFrame, settings: Settings, known: Clock | None = None) -> L
     # Exploding one value keeps Spark from parsing the time again in each expression that uses it.
     df = df.select("*", F.explode(F.array(times.value)).alias("_seqpat_at"))
     times = replace(times, value=F.col("_seqpat_at"))
-    local = typed_time(times.local, replace(times.clock, kind="local"))
-    where = condition(df, settings.where, {names[1]: local} if times.clock.instants else {})
+    where = condition(df, settings, times)
     no_item = (
         items.isNull() if _is_single(df, settings) else F.coalesce(F.size(items), F.lit(0)) < 1
     )
@@ -110,12 +107,11 @@ def read_log(df: DataFrame, settings: Settings, known: Clock | None = None) -> L
         (Fate.NO_CUSTOMER, customer.isNull(), None),
         (Fate.NO_TIME, times.raw.isNull(), None),
         (Fate.NO_ITEM, no_item, None),
-        *_where_tests(where, but=times.value.isNull() & F.lit(names[1] in where.columns)),
-        (Fate.UNREADABLE_TIME, times.value.isNull(), times.raw),
+        *_where_tests(where, F.when(times.value.isNull(), times.raw.cast("string"))),
         (Fate.OUTSIDE_PERIOD, outside, None),
     ]
     times = times.in_baskets(settings.basket)
-    used = [*names, settings.item, settings.label, *where.columns]
+    used = [settings.customer, settings.time, settings.item, settings.label, *where.columns]
     rows = _with_fates(
         where.df,
         tests,
@@ -169,16 +165,19 @@ def _sequences(df: DataFrame, settings: Settings) -> Log:
     customer = F.monotonically_increasing_id()
     if settings.customer:
         customer = cleaned(*find_column(df, settings.customer, "--customer"))
-    where = condition(df, settings.where, {})
-    tests = _where_tests(where, but=F.lit(False))
+    where = condition(df, settings)
+    tests = _where_tests(where, F.lit(None))
     columns = customer.alias("customer"), sequence.alias("sequence")
     return Log(_with_fates(where.df, tests, where.columns, *columns), Clock("number"))
 
 
-def _where_tests(where: Condition, but: Column) -> list[Test]:
+def _where_tests(where: Condition, unreadable_time: Column) -> list[Test]:
+    """A row that --where leaves out need not have a readable time, unless --where needs it."""
+    unreadable_time = F.coalesce(where.unreadable_time, unreadable_time)
     return [
-        (Fate.UNREADABLE_NUMBER, where.unreadable.isNotNull(), where.unreadable),
-        (Fate.WHERE, ~where.keeps & ~but, None),
+        (Fate.UNREADABLE_NUMBER, where.unreadable_number.isNotNull(), where.unreadable_number),
+        (Fate.WHERE, ~where.keeps & where.unreadable_time.isNull(), None),
+        (Fate.UNREADABLE_TIME, unreadable_time.isNotNull(), unreadable_time),
     ]
 
 

@@ -16,12 +16,15 @@ from spark_seqpat.events.spellings import EITHER, ISO, ORDERS, as_iso, has_zone
 from spark_seqpat.settings import Settings
 from spark_seqpat.timing import SECOND
 
-NUMBER = "number"
+NUMBER, SPREADSHEET = "number", "spreadsheet"
 # Microseconds in each unit.
 EPOCH_UNITS = {
     name: Decimal(SECOND) / 1000**power
     for power, name in enumerate(("epoch", "epoch-ms", "epoch-us", "epoch-ns"))
 }
+# Spreadsheets count days. These are their numbers for 1 January 1970, and for 1990 and 2060.
+SPREADSHEET_EPOCH = 25569
+_SPREADSHEET_RANGE = 32874, 58441
 # Numbers in this range may be dates such as 20030625.
 _COMPACT = 19000101, 22000101
 # From 1973 to 5138. No visit number is this large, and the units do not overlap.
@@ -108,6 +111,8 @@ def _numbers(seen: Row, needs_dates: bool) -> str:
         for spelling, unit in EPOCH_UNITS.items():
             if _EPOCH_RANGE[0] <= seen.least * unit and seen.greatest * unit < _EPOCH_RANGE[1]:
                 return spelling
+        if _SPREADSHEET_RANGE[0] <= seen.least and seen.greatest < _SPREADSHEET_RANGE[1]:
+            return SPREADSHEET
     return NUMBER
 
 

@@ -14,9 +14,17 @@ from pyspark.sql import types as T
 
 from spark_seqpat.clock import EPOCH, MICROSECOND, Clock
 from spark_seqpat.errors import InputError, UsageError
-from spark_seqpat.events.columns import find_column, once, try_cast
+from spark_seqpat.events.columns import cleaned, find_column, once, try_cast
 from spark_seqpat.events.spellings import EITHER, ISO, ORDERS, as_iso, has_zone, spark_pattern
-from spark_seqpat.events.survey import EPOCH_UNITS, NUMBER, instant_of, number_of, settle_spelling
+from spark_seqpat.events.survey import (
+    EPOCH_UNITS,
+    NUMBER,
+    SPREADSHEET,
+    SPREADSHEET_EPOCH,
+    instant_of,
+    number_of,
+    settle_spelling,
+)
 from spark_seqpat.settings import Settings
 from spark_seqpat.timing import DAY, SECOND
 
@@ -50,6 +58,11 @@ class Times:
             return self.value
         return F.unix_micros(F.from_utc_timestamp(F.timestamp_micros(self.value), self.clock.zone))
 
+    @property
+    def wall_clock(self) -> Column:
+        """As a timestamp without a zone, which means the same in any session."""
+        return typed_time(self.local, replace(self.clock, kind="local"))
+
 
 def typed_time(time: Column, clock: Clock) -> Column:
     """Back from the log's unit: a number, a timestamp, or one without a zone."""
@@ -59,9 +72,10 @@ def typed_time(time: Column, clock: Clock) -> Column:
     return F.timestamp_micros(time) if clock.instants else time
 
 
-def read_times(df: DataFrame, settings: Settings, known: Clock | None = None) -> Times:
-    """The column must be cleaned. `known` is the clock of a result that is being applied."""
-    column, kind = find_column(df, str(settings.time), "--time")
+def read_times(df: DataFrame, name: str, settings: Settings, known: Clock | None = None) -> Times:
+    """`known` is the clock of a result that is being applied, or of another column."""
+    column, kind = find_column(df, name, "--time")
+    column = cleaned(column, kind)
     zone = settings.timezone or "UTC"
     if isinstance(kind, T.DateType):
         value = F.unix_date(column).cast("long") * DAY
@@ -93,6 +107,10 @@ def read_times(df: DataFrame, settings: Settings, known: Clock | None = None) ->
         value = try_cast(number_of(text) * F.lit(unit), "long")
         at_least = (lambda t: column >= math.ceil(t / unit)) if integers else None
         return Times(column, value, Clock("zoned", zone, spelling), at_least)
+    if spelling == SPREADSHEET:
+        # A day's fraction is written with too few digits to hold more than whole seconds.
+        seconds = F.round((number_of(text) - SPREADSHEET_EPOCH) * (DAY // SECOND))
+        return Times(column, try_cast(seconds * SECOND, "long"), Clock("local", zone, spelling))
     if spelling in (ISO, EITHER, *ORDERS):
         return Times(
             column, _spelt(text, spelling, zones, zone), Clock(_kind(zones), zone, spelling)
@@ -124,7 +142,7 @@ def _formatted(raw: Column, text: Column, time_format: str, zone: str) -> Times:
     if not ("y" in letters and re.search("[MD]", letters)) or "Y" in letters:
         raise UsageError(
             "--time-format takes a pattern such as dd/MM/yyyy HH:mm or %d/%m/%Y %H:%M, or one of "
-            f"{', '.join([*ORDERS, *EPOCH_UNITS, NUMBER])}; got {time_format!r}."
+            f"{', '.join([*ORDERS, *EPOCH_UNITS, SPREADSHEET, NUMBER])}; got {time_format!r}."
         )
     if not zoned:
         text, pattern = F.concat(text, F.lit(" +00")), pattern + " x"

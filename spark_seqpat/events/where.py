@@ -6,6 +6,7 @@ integer, so 0.5 becomes 0, or an error under ANSI mode.
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import sqlglot
@@ -15,54 +16,54 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 from sqlglot import exp
 
+from spark_seqpat.clock import Clock
 from spark_seqpat.errors import UsageError
-from spark_seqpat.events.columns import cleaned, find_name, plain_name, quoted, try_cast
-
-_ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod, exp.IntDiv, exp.Neg, exp.Abs, exp.Round)
-_ORDERING = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
-_EQUALITY = (exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.In)
-_TRANSPARENT = (exp.Paren, exp.Coalesce, exp.Greatest, exp.Least, exp.Trim)
-_ON_TEXT = (exp.Like, exp.ILike, exp.RegexpLike, exp.Substring, exp.Left, exp.Right, exp.Length)
-_TIME = "_seqpat_time"
+from spark_seqpat.events.columns import cleaned, find_name, quoted, try_cast
+from spark_seqpat.events.operands import Operands
+from spark_seqpat.events.spellings import ORDERS
+from spark_seqpat.events.times import Times, read_times
+from spark_seqpat.settings import Settings
 
 
 class Condition(NamedTuple):
-    """`keeps` and `unreadable` are columns of `df`. The second is the value at fault, or null."""
+    """Columns of `df`: whether a row is kept, and the value that leaves this open, if any."""
 
     df: DataFrame
     keeps: Column
-    unreadable: Column
+    unreadable_number: Column
+    unreadable_time: Column
     columns: list[str]
 
 
-def condition(df: DataFrame, where: str | None, typed: dict[str, Column]) -> Condition:
-    """`typed` gives the parsed form of a text column of times, by its name."""
+def condition(df: DataFrame, settings: Settings, times: Times | None = None) -> Condition:
+    """`times` is the log's time column, where it has one."""
+    where, nothing = settings.where, F.lit(None).cast("string")
     if not where:
-        return Condition(df, F.lit(True), F.lit(None).cast("string"), [])
-    try:
-        tree = sqlglot.parse_one(where, dialect="spark")
-    except sqlglot.errors.SqlglotError:
-        raise UsageError(f"--where is not a SQL condition: {where}") from None
+        return Condition(df, F.lit(True), nothing, nothing, [])
+    dated = times if times and times.clock.instants else None
+    operands = Operands(df.schema, settings.time if dated else None)
 
     added: dict[str, Column] = {}
-    numeric: dict[str, Column] = {}
+    numbers: dict[str, Column] = {}
+    dates: dict[str, Column] = {}
     alternatives: dict[str, Column] = {}
     used: list[str] = []
     # Edits are made in the user's own text, so that Spark still sees all the rest as written.
     edits: list[tuple[int, int, str, str]] = []
-    for node in tree.find_all(exp.Column):
-        if node.table or "start" not in node.this.meta or _is_keyword(df, node):
-            continue
+    for node in operands.columns(_parse(where)):
         name = find_name(df.columns, node.name, "--where")
         used.append(name)
         first = second = quoted(name)
-        is_text = isinstance(df.schema[name].dataType, T.StringType)
-        if is_text and name in typed and not isinstance(node.parent, _ON_TEXT):
-            added[_TIME], first, second = typed[name], _TIME, _TIME
-        elif is_text and _is_used_as_number(df, node):
-            first, second = (f"_seqpat_{comma}_{df.columns.index(name)}" for comma in "ab")
-            numeric[first] = text = F.col(quoted(name))
-            added[first] = _number(text, decimal_comma=True)
+        text, place = F.col(first), df.columns.index(name)
+        if operands.is_text_used_as_time(node):
+            first = second = f"_seqpat_time_{place}"
+            if first not in dates:
+                own = dated if operands.is_time_column(node) else None
+                own = own or _other_times(df, name, settings, dated)
+                dates[first], added[first] = text, own.wall_clock
+        elif operands.is_text_used_as_number(node):
+            first, second = (f"_seqpat_{comma}_{place}" for comma in "ab")
+            numbers[first], added[first] = text, _number(text, decimal_comma=True)
             other = F.when(text.contains(","), _number(text, decimal_comma=False))
             alternatives[second] = other.otherwise(F.col(first))
         edits.append((node.this.meta["start"], node.this.meta["end"] + 1, first, second))
@@ -74,14 +75,34 @@ def condition(df: DataFrame, where: str | None, typed: dict[str, Column]) -> Con
         ]
     df = df.withColumns(added).withColumns(alternatives)
     keeps, other_reading = (_checked(df, sql, where) for sql in readings)
-    faults = [
-        F.when(keeps.isNull() & F.col(name).isNull(), cleaned(text, T.StringType())).when(
-            text.contains(",") & (keeps != other_reading), text
-        )
-        for name, text in numeric.items()
-    ]
-    unreadable = F.coalesce(*faults, F.lit(None).cast("string"))
-    return Condition(df, F.coalesce(keeps, F.lit(False)), unreadable, used)
+
+    def unread(name: str, text: Column) -> Column:
+        return F.when(keeps.isNull() & F.col(name).isNull(), cleaned(text, T.StringType()))
+
+    bad_numbers = (
+        unread(name, text).when(text.contains(",") & (keeps != other_reading), text)
+        for name, text in numbers.items()
+    )
+    bad_times = (unread(name, text) for name, text in dates.items())
+    faults = F.coalesce(*bad_numbers, nothing), F.coalesce(*bad_times, nothing)
+    return Condition(df, F.coalesce(keeps, F.lit(False)), *faults, used)
+
+
+def _parse(where: str) -> exp.Expr:
+    try:
+        return sqlglot.parse_one(where, dialect="spark")
+    except sqlglot.errors.SqlglotError:
+        raise UsageError(f"--where is not a SQL condition: {where}") from None
+
+
+def _other_times(df: DataFrame, name: str, settings: Settings, known: Times | None) -> Times:
+    """Read as the time column is. Where day or month could come first, it follows that column."""
+    order = settings.time_format if settings.time_format in ORDERS else None
+    clock = known.clock if known else Clock("local")
+    times = read_times(df, name, replace(settings, time_format=order), clock)
+    if not times.clock.instants:
+        raise UsageError(f"--where compares {name} with a date, and it holds plain numbers.")
+    return times
 
 
 def _checked(df: DataFrame, sql: str, where: str) -> Column:
@@ -107,33 +128,3 @@ def _number(text: Column, decimal_comma: bool) -> Column:
         .otherwise(digits)
     )
     return F.coalesce(*(try_cast(value, "decimal(32,12)") for value in (text, plain)))
-
-
-def _is_keyword(df: DataFrame, node: exp.Column) -> bool:
-    """A lambda's variable, or the unit in a date function, parses as a column but is none."""
-    known = plain_name(node.name) in map(plain_name, df.columns)
-    return not known and (node.find_ancestor(exp.Lambda) is not None or node.arg_key == "unit")
-
-
-def _is_used_as_number(df: DataFrame, node: exp.Expression) -> bool:
-    while isinstance(node.parent, _TRANSPARENT):
-        node = node.parent
-    parent = node.parent
-    if isinstance(parent, _ARITHMETIC):
-        return parent.find(exp.Interval) is None
-    if not isinstance(parent, _ORDERING + _EQUALITY):
-        return False
-    others = [other.unnest() for other in parent.iter_expressions() if other is not node]
-    if isinstance(parent, _ORDERING) and all(_is_a(df, other, T.StringType) for other in others):
-        return True
-    return any(
-        other.is_number or isinstance(other, _ARITHMETIC) or _is_a(df, other, T.NumericType)
-        for other in others
-    ) and not parent.find(exp.Interval)
-
-
-def _is_a(df: DataFrame, node: object, kind: type[T.DataType]) -> bool:
-    return isinstance(node, exp.Column) and any(
-        plain_name(field.name) == plain_name(node.name) and isinstance(field.dataType, kind)
-        for field in df.schema
-    )

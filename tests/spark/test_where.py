@@ -54,11 +54,43 @@ def test_a_number_that_cannot_be_read_is_a_bad_row_if_it_matters(either_mode):
 
 
 @pytest.mark.parametrize(
+    ("where", "kept"),
+    [
+        ("sent >= '2003-07-01'", "bc"),
+        ("sent > time OR month(sent) = 6", "ab"),
+        ("quarter(sent) = 3 AND sent < now() AND (sent) != DATE '2003-07-02'", "c"),
+        ("to_date(sent, 'dd.MM.yyyy') = '2003-06-07' AND sent LIKE '07%'", "a"),
+    ],
+)
+def test_other_dates_compare_as_dates_in_the_order_of_the_time_column(spark, where, kept):
+    # Alone, these could also be read month first.
+    sent = {"a": "07.06.2003", "b": "02.07.2003", "c": "01.08.2003"}
+    rows = [(*row[:3], sent[row[0]]) for row in ROWS[:3]]
+    df = frame(spark, rows, "customer string, time string, item string, sent string")
+    log = read_log(df, Settings(**COLUMNS, min_count=1, where=where))
+    assert sorted(row.customer for row in log.usable.collect()) == list(kept)
+
+
+def test_a_date_that_cannot_be_read_is_a_bad_row_if_it_matters(spark):
+    rows = [
+        ("a", "25.06.2003", "x", "1", "soon"),
+        ("b", "25.06.2003", "x", "0", "soon"),
+        ("c", "25.06.2003", "x", "1", None),
+        ("d", "never", "x", "0", "26.06.2003"),
+        ("e", "never", "x", "1", "26.06.2003"),
+    ]
+    found = fates(spark, "`Unit Price` > 0 AND cost > '2003-01-01'", rows)
+    assert found == dict.fromkeys("ae", "unreadable_time") | dict.fromkeys("bcd", "where")
+
+
+@pytest.mark.parametrize(
     ("where", "message"),
     [
         ("Price > 0", "no column 'Price'.*Unit Price"),
         ("cost >", "not a SQL condition"),
         ("cost + 1", "true or false"),
+        ("time = '25.06.2003'", "write dates as '2003-06-25'"),
+        ("cost > '2003-06-25'", "cost with a date, and it holds plain numbers"),
     ],
 )
 def test_a_mistake_is_named(spark, where, message):
