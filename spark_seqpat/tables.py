@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from spark_seqpat.clock import Clock
 from spark_seqpat.errors import UsageError
@@ -44,6 +45,12 @@ class Tables:
         return self.rules
 
 
+def lengths_of(lists: pa.Array | pa.ChunkedArray) -> NDArray[np.int32]:
+    """A missing list is empty."""
+    lengths: NDArray[np.int32] = pc.list_value_length(lists).fill_null(0).to_numpy()
+    return lengths
+
+
 def steps(patterns: pa.Table) -> pa.ChunkedArray:
     return pc.list_value_length(patterns["sequence"])
 
@@ -62,7 +69,7 @@ def with_sequences(rules: pa.Table) -> pa.Table:
     antecedents, consequents = (
         rules[name].combine_chunks() for name in ("antecedent", "consequent")
     )
-    before, lengths = antecedents.flatten(), pc.list_value_length(antecedents).to_numpy()
+    before, lengths = antecedents.flatten(), lengths_of(antecedents)
     order = np.insert(
         np.arange(len(before)), np.cumsum(lengths), len(before) + np.arange(len(rules))
     )

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from spark_seqpat.kernels.patterns import Patterns
 from spark_seqpat.kernels.ragged import Ints, Ragged, owners_of, starts_of
-from spark_seqpat.tables import AND, THEN
+from spark_seqpat.tables import AND, THEN, lengths_of
 
 
 class Vocabulary:
@@ -42,7 +42,7 @@ class Vocabulary:
     def groups(self, taxonomy: pa.Table) -> Ragged:
         """The codes of each item's groups. They are frequent, because the item is."""
         lists = taxonomy["groups"].take(pc.index_in(self.items, taxonomy["item"])).combine_chunks()
-        lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
+        lengths = lengths_of(lists)
         return Ragged(
             starts_of(lengths), pc.index_in(lists.flatten(), self.items).to_numpy().copy()
         )
@@ -64,13 +64,11 @@ class Vocabulary:
         """The inverse of `sequences`."""
         elements = sequences.flatten()
         codes = pc.index_in(elements.flatten(), self.items).to_numpy().copy()
-        itemsets = Ragged(starts_of(pc.list_value_length(elements).to_numpy()), codes)
+        itemsets = Ragged(starts_of(lengths_of(elements)), codes)
         keys = pc.binary_join(_lists(itemsets, pa.array(codes).cast(pa.string())), " ")
         numbers = keys.dictionary_encode().indices.to_numpy().copy()
         litemsets = itemsets.take(np.unique(numbers, return_index=True)[1])
-        return Patterns(
-            litemsets, Ragged(starts_of(pc.list_value_length(sequences).to_numpy()), numbers)
-        )
+        return Patterns(litemsets, Ragged(starts_of(lengths_of(sequences)), numbers))
 
     @cached_property
     def _codes(self) -> dict[str, int]:

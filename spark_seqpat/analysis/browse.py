@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from spark_seqpat.errors import UsageError
 from spark_seqpat.settings import ITEM_FILTERS, Settings
-from spark_seqpat.tables import Tables, with_sequences
+from spark_seqpat.tables import Tables, lengths_of, with_sequences
 
 SORTS = ("freq", "length", "pattern", "confidence", "lift", "wait")
 
@@ -36,7 +36,7 @@ def browse(tables: Tables, view: View) -> pa.Table:
     """The patterns or rules in view. Rules gain a `sequence` column."""
     table = with_sequences(tables.require_rules()) if view.rules else tables.patterns
     sequences = table["sequence"].combine_chunks()
-    lengths = pc.list_value_length(sequences).to_numpy()
+    lengths = lengths_of(sequences)
     keep = (lengths >= (view.min_length or 1)) & (lengths <= (view.max_length or np.inf))
     least = view.min_count or 1
     if view.min_support is not None:
@@ -59,7 +59,7 @@ def _has_item(items: pa.Table, sequences: pa.Array, name: str, role: str) -> NDA
     hits = pc.is_in(elements.flatten(), items["item"].filter(named).combine_chunks())
     holds = np.zeros(len(elements), np.bool_)
     holds[pc.list_parent_indices(elements).filter(hits).to_numpy()] = True
-    lengths = pc.list_value_length(sequences).to_numpy()
+    lengths = lengths_of(sequences)
     stops = np.cumsum(lengths)
     if role == "containing":
         return np.logical_or.reduceat(holds, stops - lengths)

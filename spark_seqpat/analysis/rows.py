@@ -14,6 +14,7 @@ from spark_seqpat.kernels.offers import FILLER, Offers, rank_offers
 from spark_seqpat.kernels.patterns import Matcher
 from spark_seqpat.kernels.ragged import Ints, Ragged, starts_of
 from spark_seqpat.kernels.selection import Selection
+from spark_seqpat.tables import lengths_of
 
 
 class Catalogue(NamedTuple):
@@ -48,7 +49,7 @@ def offer_rows(catalogue: Catalogue, now: int | None, packed: Packed) -> Iterato
     excluded = Ragged(np.zeros(len(customers) + 1, np.int64), np.empty(0, np.int32))
     if "excluded" in packed.columns.column_names:
         lists = packed.columns["excluded"].combine_chunks()
-        starts = starts_of(pc.list_value_length(lists).fill_null(0).to_numpy())
+        starts = starts_of(lengths_of(lists))
         excluded = Ragged(starts, codes_of(lists.flatten(), catalogue.items).copy())
 
     block = packed.coded(catalogue.items)

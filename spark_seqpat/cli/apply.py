@@ -54,7 +54,6 @@ def predict(result: str, **given: Any) -> None:
     """
     from spark_seqpat.result import Result
     from spark_seqpat.storage.lists import claim_list, write_list
-    from spark_seqpat.storage.logs import is_read_from_files
 
     inputs, output = Inputs(given), given["output"]
     tables = inputs.result(result)
@@ -64,8 +63,7 @@ def predict(result: str, **given: Any) -> None:
         _earlier_offers(inputs, given["exclude"], tables.settings) if given["exclude"] else None
     )
     if output:
-        paths = list(inputs.source.paths) if is_read_from_files(inputs.source) else []
-        claim_list(inputs.files, output, bool(given["overwrite"]), [*paths, result])
+        claim_list(inputs.files, output, bool(given["overwrite"]), inputs.paths(result))
     rows = Result(inputs.spark, tables).predict(
         df,
         top=given["top"] or 10,

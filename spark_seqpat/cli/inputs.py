@@ -5,7 +5,6 @@ Spark is imported only when it is needed, so that commands on local results star
 
 from __future__ import annotations
 
-import os
 import re
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -18,6 +17,7 @@ import click
 from spark_seqpat.errors import UsageError
 from spark_seqpat.settings import Settings
 from spark_seqpat.storage.folder import MANIFEST, read_folder
+from spark_seqpat.storage.paths import is_local, local_path
 from spark_seqpat.tables import Tables
 
 if TYPE_CHECKING:
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
     from spark_seqpat.storage.files import Files
     from spark_seqpat.storage.source import Source
+
+TABLE = "table:"
 
 
 @dataclass
@@ -87,9 +89,16 @@ class Inputs:
         from spark_seqpat.storage.logs import read_source
         from spark_seqpat.storage.source import Source
 
-        name = path.removeprefix("table:")
+        name = path.removeprefix(TABLE)
         source = Source([name], None if name == path else "table", self.source.encoding)
         return read_source(self.spark, source, columns)
+
+    def paths(self, *side_inputs: str | None) -> list[str]:
+        """The files and folders that this command reads, which its output must not hold."""
+        from spark_seqpat.storage.logs import is_read_from_files
+
+        log = self.source.paths if is_read_from_files(self.source) else ()
+        return [*log, *(path for path in side_inputs if path and not path.startswith(TABLE))]
 
     def taxonomy(self, settings: Settings) -> DataFrame | None:
         return self.table(self.options["taxonomy"], settings.levels) if settings.levels else None
@@ -131,16 +140,6 @@ class Inputs:
             if (old := files.entry(path)) and not old.is_folder:
                 files.delete(path)
             files.move(partial, path)
-
-
-def is_local(path: str) -> bool:
-    """Under spark-submit, a path without a scheme is on the cluster's default file system."""
-    has_scheme = re.match(r"[A-Za-z][\w+.-]+:/", path)
-    return path.startswith("file:") or not (has_scheme or "PYSPARK_GATEWAY_PORT" in os.environ)
-
-
-def local_path(path: str) -> Path:
-    return Path(re.sub("^file:(//)?", "", path))
 
 
 def _may_be_spmf(path: str) -> bool:

@@ -17,6 +17,7 @@ from spark_seqpat.errors import UsageError
 from spark_seqpat.report import summary
 from spark_seqpat.settings import Settings
 from spark_seqpat.storage.exports import export
+from spark_seqpat.storage.paths import shown
 from spark_seqpat.tables import Tables
 
 SHOWN = 20
@@ -42,8 +43,6 @@ def mine(**given: Any) -> None:
     seqpat mine sales/ --config shop.toml --max-gap 30d --output result
     seqpat mine clicks.spmf --top-k 100 --min-length 2
     """
-    from spark_seqpat.storage.files import shown
-    from spark_seqpat.storage.logs import is_read_from_files
     from spark_seqpat.storage.results import claim
 
     given = with_config(given)
@@ -53,10 +52,8 @@ def mine(**given: Any) -> None:
     with pass_display() as progress:
         df, taxonomy = inputs.log(settings), inputs.taxonomy(settings)
         if output:
-            paths = list(inputs.source.paths) if is_read_from_files(inputs.source) else []
-            if taxonomy is not None and not given["taxonomy"].startswith("table:"):
-                paths.append(given["taxonomy"])
-            claim(inputs.files, output, bool(given["overwrite"]), paths)
+            # Saving checks again, but a bad path should not cost a whole run.
+            claim(inputs.files, output, bool(given["overwrite"]), inputs.paths(given["taxonomy"]))
         result = spark_seqpat.mine(
             df, taxonomy=taxonomy, checkpoint=given["checkpoint"], progress=progress, **options
         )

@@ -27,7 +27,7 @@ ROWS: list[Flag] = [
     ("--since", "TIME", "From this time on."),
     ("--until", "TIME", "Up to, but not including, this time."),
     ("--basket", "day|week", "Merge each customer's day or week into one basket."),
-    ("--time-format", "FORMAT", "day-first, month-first, epoch, epoch-ms, number, or a pattern."),
+    ("--time-format", "FORMAT", "day-first, month-first, epoch, spreadsheet, or a pattern."),
     ("--timezone", "ZONE", "Where days begin for times with a zone. Default: UTC."),
     ("--skip-bad-rows/--no-skip-bad-rows", None, "Count unreadable rows and go on."),
 ]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from spark_seqpat.account import Account, Fate
 from spark_seqpat.kernels.block import Block
 from spark_seqpat.kernels.ragged import Ints, batches, starts_of
+from spark_seqpat.tables import lengths_of
 
 # Item entries packed at a time, which bounds a worker's memory whatever the partition's size.
 PACK = 2_000_000
@@ -56,14 +57,9 @@ def pack(arriving: Iterable[pa.RecordBatch]) -> Iterator[Packed]:
 
 def _entries(batch: pa.RecordBatch) -> Ints:
     if "events" in batch.schema.names:
-        return _lengths(batch["events"])
-    baskets = starts_of(_lengths(batch["sequence"].flatten()))
-    return np.diff(baskets[starts_of(_lengths(batch["sequence"]))])
-
-
-def _lengths(lists: Any) -> Ints:
-    lengths: Ints = pc.list_value_length(lists).fill_null(0).to_numpy()
-    return lengths
+        return lengths_of(batch["events"])
+    baskets = starts_of(lengths_of(batch["sequence"].flatten()))
+    return np.diff(baskets[starts_of(lengths_of(batch["sequence"]))])
 
 
 def _pack(table: pa.Table) -> Packed:
@@ -74,14 +70,14 @@ def _pack(table: pa.Table) -> Packed:
         table = table.filter(pc.is_valid(table["rows"]))
 
     name = "events" if "events" in table.column_names else "sequence"
-    histories, inner = starts_of(_lengths(table[name])), pc.list_flatten(table[name])
+    histories, inner = starts_of(lengths_of(table[name])), pc.list_flatten(table[name])
     if name == "events":
         items, dictionary = _encode(pc.struct_field(inner, "item"))
         times = pc.struct_field(inner, "time").fill_null(0).to_numpy()
         block = Block.of_events(histories, times, items)
     else:
         items, dictionary = _encode(pc.list_flatten(inner))
-        block = Block.of_sequences(histories, starts_of(_lengths(inner)), items)
+        block = Block.of_sequences(histories, starts_of(lengths_of(inner)), items)
     if (items < 0).any():
         block = block.keep(block.items >= 0)
 

@@ -23,8 +23,9 @@ from spark_seqpat.errors import UsageError
 from spark_seqpat.kernels.block import Block
 from spark_seqpat.kernels.counts import Counts
 from spark_seqpat.passes import PassLog
-from spark_seqpat.storage.files import Files, shown
+from spark_seqpat.storage.files import Files
 from spark_seqpat.storage.folder import MARKER
+from spark_seqpat.storage.paths import shown
 from spark_seqpat.storage.results import failing_as
 
 

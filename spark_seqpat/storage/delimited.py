@@ -16,8 +16,9 @@ from pyspark.sql import types as T
 from spark_seqpat.account import Fate
 from spark_seqpat.errors import InputError
 from spark_seqpat.events.columns import FAULT, FILE, RAW, SPACES, plain_name, quoted
-from spark_seqpat.storage.files import Entry, Files, shown
+from spark_seqpat.storage.files import Entry, Files
 from spark_seqpat.storage.layout import HEAD_BYTES, Cells, Head, Layout, find_header
+from spark_seqpat.storage.paths import shown
 from spark_seqpat.storage.source import Partitioning, Source, literal_paths
 
 _WORKBOOK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"

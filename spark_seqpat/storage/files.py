@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, cast
 from pyspark.sql import SparkSession
 
 from spark_seqpat.cluster.session import require_classic
+from spark_seqpat.storage.paths import local_path, shown
 
 
 class Entry(NamedTuple):
@@ -40,7 +41,7 @@ class Files:
         """The full name, with local links resolved so that two names of one place are equal."""
         system, place = self._open(path)
         full: str = system.makeQualified(place).toString()
-        return f"file:{Path(shown(full)).resolve()}" if full.startswith("file:") else full
+        return f"file:{local_path(full).resolve()}" if full.startswith("file:") else full
 
     def entry(self, path: str) -> Entry | None:
         system, place = self._open(path)
@@ -101,23 +102,6 @@ class Files:
             is_local = system.getUri().getScheme() == "file"
             self._systems[key] = system.getRawFileSystem() if is_local else system
         return self._systems[key], place
-
-
-def shown(path: str) -> str:
-    """A path or URL fit to print and to store: without user, password or parameters.
-
-    >>> shown("s3a://key:se/cret@bucket/log?sig=1"), shown("jdbc:sqlserver://db;password=x")
-    ('s3a://bucket/log', 'jdbc:sqlserver://db')
-    >>> shown("jdbc:oracle:thin:scott/tiger@db:1521"), shown("file:/data/a@b;c.csv")
-    ('jdbc:oracle:db:1521', '/data/a@b;c.csv')
-    """
-    if path.startswith("file:") or not re.match(r"[A-Za-z][\w+.-]+:", path):
-        return re.sub("^file:(//)?", "", path)
-    path = re.sub(r"(?i)[?;:,(&]\s*[\w.-]+=.*", "", path)
-    path = re.sub(
-        r"^(jdbc:\w+:)[^/]*/?[^/].*@" if "://" not in path else r"(://)[^/]*:.*@", r"\1", path
-    )
-    return re.sub(r"[?;].*", "", path)
 
 
 def _entry(status: Any) -> Entry:

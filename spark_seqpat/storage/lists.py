@@ -10,7 +10,8 @@ from pyspark.sql import types as T
 
 from spark_seqpat.errors import UsageError
 from spark_seqpat.storage.exports import FORMULA
-from spark_seqpat.storage.files import Files, shown
+from spark_seqpat.storage.files import Files
+from spark_seqpat.storage.paths import shown
 from spark_seqpat.storage.results import STAGING, claim, failing_as
 
 MARKER, DONE = "_SEQPAT_LIST", "_SUCCESS"

@@ -17,7 +17,8 @@ from spark_seqpat.account import Fate
 from spark_seqpat.errors import InputError
 from spark_seqpat.events.columns import FAULT, FILE, RAW
 from spark_seqpat.storage.delimited import read_delimited
-from spark_seqpat.storage.files import Entry, Files, shown
+from spark_seqpat.storage.files import Entry, Files
+from spark_seqpat.storage.paths import shown
 from spark_seqpat.storage.source import Partitioning, Source, list_files, literal_paths
 from spark_seqpat.storage.spmf import SEQUENCE, read_spmf
 

@@ -15,8 +15,9 @@ from pathlib import Path
 from py4j.protocol import Py4JJavaError
 
 from spark_seqpat.errors import InputError, SeqpatError, UsageError
-from spark_seqpat.storage.files import Files, shown
+from spark_seqpat.storage.files import Files
 from spark_seqpat.storage.folder import MANIFEST, MARKER, REPORT, TABLES, read_folder, write_folder
+from spark_seqpat.storage.paths import shown
 from spark_seqpat.tables import Tables
 
 STAGING = "_staging"

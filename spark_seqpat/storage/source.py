@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from spark_seqpat.errors import InputError, UsageError
-from spark_seqpat.storage.files import Entry, Files, shown
+from spark_seqpat.storage.files import Entry, Files
 from spark_seqpat.storage.folder import MARKER
+from spark_seqpat.storage.paths import shown
 
 # What lies beside data in a folder without being data.
 _CLUTTER = re.compile(r"(?i)[._].*|~\$.*|(readme|licen[sc]e)(\..*)?|thumbs\.db|desktop\.ini")
