@@ -87,15 +87,10 @@ def limits(places: Places) -> None:
     wide.write_text((" ".join(map(str, range(40))) + " -1 -2\n") * 2)
 
     def rows() -> Iterator[list[Any]]:
-        yield _mine(
-            places,
-            "50,000 frequent items",
-            _many_items(places),
-            *QUEST_FLAGS,
-            "--min-count",
-            20,
-            heap="2g",
-        )
+        many, options = _many_items(places), (*QUEST_FLAGS, "--min-count", 20)
+        yield _mine(places, "50,000 frequent items", many, *options, heap="2g")
+        robot = _robot(places, many)
+        yield _mine(places, "… and a robot that buys them all", many, robot, *options, heap="2g")
         yield _mine(
             places, "Two customers share a 40-item basket", wide, "--min-count", 2, heap="1g"
         )
@@ -137,14 +132,12 @@ def executors(places: Places) -> None:
         subprocess.run([script, "stop"], env=env, check=True)
 
 
-def _robot(places: Places, quest: Path) -> Path:
-    """One customer who buys the first half million rows, five to a basket."""
-    items = pq.read_table(quest, columns=["item"])["item"][:500_000]
-    times = np.arange(len(items), dtype=np.int32) // 5
-    path = places.out / "robot.parquet"
-    pq.write_table(
-        pa.table({"customer": np.full(len(items), -1), "time": times, "item": items}), path
-    )
+def _robot(places: Places, log: Path) -> Path:
+    """One customer who buys the log's first half million rows, five to a basket."""
+    rows, path = pq.read_table(log).slice(0, 500_000), places.out / "robot.parquet"
+    times = np.arange(len(rows)) // 5
+    robot = {"customer": np.full(len(rows), -1), "time": times, "item": rows["item"]}
+    pq.write_table(pa.table(robot).cast(rows.schema), path)
     return path
 
 

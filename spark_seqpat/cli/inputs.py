@@ -17,7 +17,7 @@ import click
 from spark_seqpat.errors import UsageError
 from spark_seqpat.settings import Settings
 from spark_seqpat.storage.folder import MANIFEST, read_folder
-from spark_seqpat.storage.paths import is_local, local_path
+from spark_seqpat.storage.paths import is_local, local_path, shown
 from spark_seqpat.tables import Tables
 
 if TYPE_CHECKING:
@@ -79,10 +79,13 @@ class Inputs:
         return options
 
     def log(self, settings: Settings) -> DataFrame:
+        """A file that lacked a column of --where would lose all its rows to that condition."""
+        from spark_seqpat.events.where import columns_in
         from spark_seqpat.storage.logs import read_source
 
         names = settings.customer, settings.time, settings.item, settings.label, settings.sequence
-        return read_source(self.spark, self.source, [name for name in names if name])
+        wanted = dict.fromkeys([*filter(None, names), *columns_in(settings.where)])
+        return read_source(self.spark, self.source, list(wanted))
 
     def table(self, path: str, columns: Sequence[str]) -> DataFrame:
         """A side input, such as the product table. `table:NAME` is a table of the catalog."""
@@ -123,11 +126,19 @@ class Inputs:
             beside = {e.name: e.path for e in folders if files.entry(f"{e.path}/{MANIFEST}")}
         return next((beside[other] for other in sorted(beside, reverse=True) if other < name), None)
 
-    def write_text(self, path: str, text: str) -> None:
-        """Replace a file only once the new one is whole."""
-        partial = f"{path}.partial"
+    def write_text(self, path: str, text: str, signature: str) -> None:
+        """Replace a file only once the new one is whole, and only one that has the signature."""
+        partial, start = f"{path}.partial", 1 << 10
+
+        def check(head: bytes) -> None:
+            if head and signature.encode() not in head:
+                raise UsageError(f"{shown(path)} exists, and this command did not write it.")
+
         if is_local(path):
             try:
+                if local_path(path).exists():
+                    with local_path(path).open("rb") as old:
+                        check(old.read(start))
                 local_path(partial).write_text(text, encoding="utf-8")
                 local_path(partial).replace(local_path(path))
             except OSError as error:
@@ -136,9 +147,10 @@ class Inputs:
         with tempfile.TemporaryDirectory() as folder:
             (local := Path(folder) / "text").write_text(text, encoding="utf-8")
             files = self.files
+            if entry := files.entry(path):
+                check(b"a folder" if entry.is_folder else files.head(path, start))
             files.upload(local, partial)
-            if (old := files.entry(path)) and not old.is_folder:
-                files.delete(path)
+            files.delete(path)
             files.move(partial, path)
 
 

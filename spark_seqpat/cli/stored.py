@@ -100,7 +100,7 @@ def diff(results: tuple[str, ...], limit: int | None, output: str | None, text_f
     changes = comparison.diff(old, new)
     if output:
         export(changes, "csv", text := io.StringIO())
-        inputs.write_text(output, text.getvalue())
+        inputs.write_text(output, text.getvalue(), signature=",".join(changes.column_names))
     if text_format != "table":
         export(changes, text_format, sys.stdout)
         return
@@ -130,8 +130,8 @@ def report(result: str, output: str | None) -> None:
     \b
     seqpat report result --output for-the-buyers.html
     """
-    from spark_seqpat.report.page import report_html
+    from spark_seqpat.report.page import TITLE, report_html
 
     inputs, path = Inputs({}), output or f"{result.rstrip('/')}/{REPORT}"
-    inputs.write_text(path, report_html(inputs.result(result)))
+    inputs.write_text(path, report_html(inputs.result(result)), signature=TITLE)
     say(f"Wrote {path}.")

@@ -88,6 +88,12 @@ def condition(df: DataFrame, settings: Settings, times: Times | None = None) -> 
     return Condition(df, F.coalesce(keeps, F.lit(False)), *faults, used)
 
 
+def columns_in(where: str | None) -> list[str]:
+    """The names that are sure to be columns."""
+    nodes = Operands(T.StructType(), None).columns(_parse(where)) if where else ()
+    return [node.name for node in nodes]
+
+
 def _parse(where: str) -> exp.Expr:
     try:
         return sqlglot.parse_one(where, dialect="spark")

@@ -12,6 +12,7 @@ from spark_seqpat.report.content import report_data
 from spark_seqpat.settings import Settings, flag
 from spark_seqpat.tables import Tables
 
+TITLE = "What customers buy, in order"
 MOST_PATTERNS = 25_000
 MOST_BYTES = 4_500_000
 # The report speaks to readers who have never seen the flags.
@@ -31,6 +32,7 @@ def report_html(tables: Tables) -> str:
             _environment()
             .get_template("report.html")
             .render(
+                title=TITLE,
                 manifest=manifest,
                 settings=tables.settings,
                 options=_options(tables.settings),

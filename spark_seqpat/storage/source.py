@@ -11,10 +11,13 @@ from typing import NamedTuple
 from spark_seqpat.errors import InputError, UsageError
 from spark_seqpat.storage.files import Entry, Files
 from spark_seqpat.storage.folder import MARKER
-from spark_seqpat.storage.paths import shown
+from spark_seqpat.storage.paths import is_local, local_path, shown
 
 # What lies beside data in a folder without being data.
 _CLUTTER = re.compile(r"(?i)[._].*|~\$.*|(readme|licen[sc]e)(\..*)?|thumbs\.db|desktop\.ini")
+# Spark passes over these without a word, even when they are named.
+_HIDDEN_FROM_SPARK = re.compile(r"\..*|_[^=]*|.*\._COPYING_")
+_LIKE_A_LOG = re.compile(r"(?i)_.*\.[ct]sv(\.gz)?")
 _PARTITION = re.compile(r"([^=/]+)=[^/]*")
 _TABLE_FORMATS = {"_delta_log": "delta", ".hoodie": "hudi"}
 
@@ -67,6 +70,7 @@ def list_files(files: Files, paths: Sequence[str]) -> list[Entry]:
     """The non-empty files that the paths, folders and globs name, each once."""
     found: dict[str, Entry] = {}
     for path in paths:
+        _check_name(path)
         named = files.entry(path)
         matches = [named] if named else [e for e in files.matching(path) if not _is_clutter(e)]
         if not matches:
@@ -74,6 +78,13 @@ def list_files(files: Files, paths: Sequence[str]) -> list[Entry]:
         found |= {entry.path: entry for match in matches for entry in _within(files, match)}
     if not (entries := [entry for entry in found.values() if entry.size]):
         raise InputError(f"No usable rows: {', '.join(map(shown, paths))} is empty.")
+    for entry in entries:
+        _check_name(entry.path)
+        if _HIDDEN_FROM_SPARK.fullmatch(entry.name):
+            raise InputError(
+                f"Spark takes {shown(entry.path)} for a hidden file, and cannot read it. "
+                "Rename it, or name only the other files."
+            )
     return entries
 
 
@@ -82,8 +93,17 @@ def literal_paths(entries: Sequence[Entry]) -> list[str]:
     return [re.sub(r"([\[\]{}*?\\])", r"\\\1", entry.path) for entry in entries]
 
 
+def _check_name(path: str) -> None:
+    if is_local(path) and ":" in local_path(path).name and local_path(path).is_file():
+        raise InputError(
+            f"Spark cannot read a file with a colon in its name. Rename {shown(path)}."
+        )
+
+
 def _is_clutter(entry: Entry) -> bool:
-    return bool(_CLUTTER.fullmatch(entry.name)) and "=" not in entry.name
+    if entry.is_folder:
+        return bool(_CLUTTER.fullmatch(entry.name)) and "=" not in entry.name
+    return bool(_CLUTTER.fullmatch(entry.name)) and not _LIKE_A_LOG.fullmatch(entry.name)
 
 
 def _within(files: Files, entry: Entry) -> Iterator[Entry]:

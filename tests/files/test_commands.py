@@ -146,6 +146,28 @@ def test_diff_tells_a_lost_pattern_from_one_that_grew(cli, tmp_path):
     ]
 
 
+@pytest.mark.parametrize("command", ["report", "diff"])
+@pytest.mark.parametrize("submitted", [False, True])
+def test_an_output_file_replaces_only_its_own_kind(
+    cli, saved, tmp_path, monkeypatch, command, submitted
+):
+    if submitted:
+        monkeypatch.setenv("PYSPARK_GATEWAY_PORT", "0")
+    arguments = command, *[saved] * (2 if command == "diff" else 1), "--output"
+    log = shutil.copy(EXAMPLE, tmp_path)
+    assert [cli(*arguments, path).code for path in (log, tmp_path)] == [2, 2]
+    assert (tmp_path / EXAMPLE.name).read_bytes() == EXAMPLE.read_bytes()
+    assert [cli(*arguments, tmp_path / "new").code for _ in range(2)] == [0, 0]
+
+
+def test_a_file_without_a_column_of_where_is_named(cli, tmp_path):
+    (tmp_path / "a.csv").write_text("customer,time,item,quantity\n1,1,a,1\n")
+    (tmp_path / "b.csv").write_text("customer,time,item,qty\n2,1,a,1\n")
+    done = cli("mine", tmp_path, *flags(**COLUMNS, min_count=1, where="Quantity > 0"))
+    assert done.code == 2
+    assert "b.csv has no column 'Quantity'" in done.err
+
+
 def test_report_writes_the_same_page_again(cli, saved, tmp_path):
     copy = shutil.copytree(saved, tmp_path / "result")
     (copy / "report.html").unlink()

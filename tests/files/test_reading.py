@@ -226,12 +226,21 @@ LINE = json.dumps({"customer": 1, "time": 1, "item": "a"})
         ),
         ("a.csv", "\n", {}, InputError, "is empty"),
         ("a.xlsx", b"PK\x03\x04....", {}, InputError, "Excel workbook.*Save the sheet as CSV"),
+        ("_june.csv", CLEAN, {}, InputError, r"_june\.csv for a hidden file"),
+        ("at 10:00.csv", CLEAN, {}, InputError, r"colon in its name. Rename .*at 10:00\.csv"),
         ("_delta_log/0.json", "{}", {}, InputError, "--format delta"),
     ],
 )
 def test_what_cannot_be_read_is_named(spark, tmp_path, name, content, options, error, message):
     with pytest.raises(error, match=message):
         read(spark, write(tmp_path, {name: content}), **options)
+
+
+@pytest.mark.parametrize("name", ["_b.parquet", ".b.csv"])
+def test_a_named_file_that_spark_would_pass_over_stops_the_run(spark, tmp_path, name):
+    write(tmp_path, {"a.csv": CLEAN, name: CLEAN})
+    with pytest.raises(InputError, match="hidden file"):
+        read_source(spark, Source([str(tmp_path), str(tmp_path / name)]), list(COLUMNS))
 
 
 @pytest.fixture
