@@ -13,6 +13,7 @@ from spark_seqpat.cli.options import FILES, OVERWRITE, SPARK, Flag, flags
 from spark_seqpat.cli.terminal import print_table, say
 from spark_seqpat.errors import UsageError
 from spark_seqpat.settings import Settings
+from spark_seqpat.tables import Tables
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -71,7 +72,7 @@ def predict(result: str, **given: Any) -> None:
         new_only=bool(given["new_only"]),
         due_only=bool(given["due_only"]),
         exclude=exclude,
-        items=given["items"] and [given["items"], *given["items"].split(",")],
+        items=_on_offer(given["items"], tables) if given["items"] else None,
     )
     if output:
         write_list(inputs.files, rows, output, given["output_format"])
@@ -89,6 +90,15 @@ def predict(result: str, **given: Any) -> None:
         texts=2,
     )
     say("These are the first rows. Add --output list.csv to keep them all.")
+
+
+def _on_offer(listed: str, tables: Tables) -> list[str]:
+    """The commas may be part of one id."""
+    known = set(map(str, tables.items["item"].to_pylist()))
+    items = [item.strip() for item in ([listed] if listed.strip() in known else listed.split(","))]
+    if unknown := [item for item in items if item and item not in known]:
+        say(f"Never offered, as no frequent item has such an id: {', '.join(unknown)}.")
+    return items
 
 
 def _earlier_offers(inputs: Inputs, path: str, settings: Settings) -> DataFrame:

@@ -118,6 +118,12 @@ def test_users_text_stays_text_in_spreadsheets_and_terminals(cli, tmp_path):
     assert "-c" not in cli("predict", result, log, *flags(new_only=True, exclude=offers)).out
 
 
+def test_predict_names_the_items_that_it_cannot_offer(cli, saved):
+    done = cli("predict", saved, EXAMPLE, "--items", "roof, Roof tiles")
+    assert "such an id: Roof tiles." in done.err
+    assert {line.split()[4] for line in done.out.splitlines()[2:]} == {"roof"}
+
+
 def test_explain_marks_the_match(cli, saved):
     done = cli("explain", saved, EXAMPLE, "foundation -> roof", "--customers", 1)
     marked = [line.split()[1:3] for line in done.out.splitlines() if "[" in line]
