@@ -31,7 +31,7 @@ WORDS = {
     Fate.NO_TIME: "with no time",
     Fate.NO_ITEM: "with no item",
     Fate.WHERE: "left out by --where",
-    Fate.OUTSIDE_PERIOD: "outside --since and --until",
+    Fate.OUTSIDE_PERIOD: "outside the period",
     Fate.MALFORMED: "malformed",
     Fate.UNREADABLE_TIME: "with an unreadable time",
     Fate.UNREADABLE_NUMBER: "with an unreadable number",
@@ -96,9 +96,9 @@ class Account:
         if not self.used:
             why = describe_skipped(self.as_json()["skipped"])
             raise InputError(
-                f"No usable rows: {why}. Check the column names, --where, --since and --until."
+                f"No usable rows: {why}. Check the column names, --where and the dates given."
                 if why
-                else "No usable rows: the input has none, or none between --since and --until."
+                else "No usable rows: the input has none, or none in the period."
             )
 
 

@@ -89,7 +89,10 @@ def predict(result: str, **given: Any) -> None:
         ),
         texts=2,
     )
-    say("These are the first rows. Add --output list.csv to keep them all.")
+    if len(first) == PREVIEW:
+        say("These are the first rows. Add --output list.csv to keep them all.")
+    elif not first:
+        say("There is nothing to offer under these options.")
 
 
 def _on_offer(listed: str, tables: Tables) -> list[str]:

@@ -45,7 +45,7 @@ def _keys(rows: DataFrame) -> list[Column]:
     kind = rows.schema["customer"].dataType
     if not isinstance(kind, IntegralType | StringType):
         return [customer.alias("customer"), F.col("fate").alias("apart")]
-    number = F.array_position(F.lit([fate.value for fate in Fate]), F.col("fate"))
+    number = F.find_in_set(F.col("fate"), F.lit(",".join(Fate)))
     return [F.coalesce(customer, number.cast(kind)).alias("customer")]
 
 

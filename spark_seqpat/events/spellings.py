@@ -28,13 +28,23 @@ _CERTAIN = (
     rf"{_DAY}{_NTH}[-/. ]*{_NAME}[-/., ]*{_YEAR}",
     rf"{_NAME}[-/ ]{_DAY}{_NTH}[-/, ]+{_YEAR}",
     rf"(?<y>\d{{4}})[-/. ]{_NAME}[-/. ]{_DAY}",
-    r"(?<y>\d{4})(?<m>\d\d)(?<d>\d\d)",
+    r"(?<y>\d{4})(?<m>0\d|1[0-2])(?<d>\d\d)",
 )
+# Without separators, a spreadsheet takes a date for a number and drops its leading zero.
+_RUN_ON_YEAR = r"(?<y>(?:19|20)?\d\d)"
 _BY_ORDER = {
-    "day-first": rf"{_DAY}{_CUT}{_MONTH}{_CUT}{_YEAR}",
-    "month-first": rf"{_MONTH}{_CUT}{_DAY}{_CUT}{_YEAR}",
-    "year-first": r"(?<y>\d\d)-(?<m>\d\d)-(?<d>\d\d)",
+    "day-first": (
+        rf"{_DAY}{_CUT}{_MONTH}{_CUT}{_YEAR}",
+        rf"(?=\d{{6}})(?<d>\d\d?)(?<m>\d\d){_RUN_ON_YEAR}",
+    ),
+    "month-first": (
+        rf"{_MONTH}{_CUT}{_DAY}{_CUT}{_YEAR}",
+        rf"(?=\d{{6}})(?<m>\d\d?)(?<d>\d\d){_RUN_ON_YEAR}",
+    ),
+    "year-first": (r"(?<y>\d\d)-?(?<m>\d\d)-?(?<d>\d\d)",),
 }
+# Numbers that hint at dates: 20030625 with or without a clock, 25062003, and 050603.
+LIKE_A_DATE = r"^(19|20)\d\d[01]\d[0-3]\d(\d\d){0,3}$|^\d{3,4}(19|20)\d\d$|^0[1-9][0-3]\d{3}$"
 _STRFTIME = {
     **{"Y": "yyyy", "y": "yy", "m": "MM", "d": "dd", "b": "MMM", "B": "MMMM", "j": "DDD"},
     **{"H": "HH", "I": "hh", "M": "mm", "S": "ss", "f": "SSSSSS", "p": "a", "z": "[XXX][X]"},
@@ -54,12 +64,14 @@ def as_iso(text: Column, spelling: str) -> Column:
 
     def parts(tidy: Column) -> Column:
         groups = "|".join(f"${{{name}}}" for name in "ymdhnsfpz")
-        dates = *_CERTAIN, _BY_ORDER[ORDERS[0] if spelling == EITHER else spelling]
+        dates = *_CERTAIN, *_BY_ORDER[ORDERS[0] if spelling == EITHER else spelling]
         patterns = [f"^{_WEEKDAY}{date}{_CLOCK}$" for date in dates]
         matches = (F.when(tidy.rlike(p), F.regexp_replace(tidy, p, groups)) for p in patterns)
         return F.split(F.coalesce(*matches), r"\|")
 
     tidy = F.regexp_replace(F.upper(text), r"[\s\u00a0\u202f]+", " ")
+    tidy = F.regexp_replace(tidy, r"^(\d{8})T?(\d\d)(\d\d)?(\d\d)?", "$1 $2:$3:$4")
+    tidy = F.regexp_replace(tidy, r":+(?!\d)", "")
     return iso.otherwise(once(once(tidy, parts), _join_parts))
 
 

@@ -12,7 +12,7 @@ from pyspark.sql import functions as F
 from spark_seqpat.clock import Clock
 from spark_seqpat.errors import InputError
 from spark_seqpat.events.columns import FAULT, try_cast
-from spark_seqpat.events.spellings import EITHER, ISO, ORDERS, as_iso, has_zone
+from spark_seqpat.events.spellings import EITHER, ISO, LIKE_A_DATE, ORDERS, as_iso, has_zone
 from spark_seqpat.settings import Settings
 from spark_seqpat.timing import SECOND
 
@@ -25,8 +25,6 @@ EPOCH_UNITS = {
 # Spreadsheets count days. These are their numbers for 1 January 1970, and for 1990 and 2060.
 SPREADSHEET_EPOCH = 25569
 _SPREADSHEET_RANGE = 32874, 58441
-# Numbers in this range may be dates such as 20030625.
-_COMPACT = 19000101, 22000101
 # From 1973 to 5138. No visit number is this large, and the units do not overlap.
 _EPOCH_RANGE = 10**8 * SECOND, 10**11 * SECOND
 
@@ -52,14 +50,14 @@ def settle_spelling(
     try:
         # Most logs are in ISO or in numbers, and the other spellings are far costlier to try.
         seen = _survey(distinct, [ISO])
-        may_be_compact = seen.numbers and seen.least < _COMPACT[1] and seen.greatest >= _COMPACT[0]
+        may_be_compact = seen.numbers and (settings.time_format or seen.hints >= seen.numbers / 10)
         if respelt := bool(seen.others or may_be_compact):
             seen = _survey(distinct, ORDERS)
     finally:
         distinct.unpersist(blocking=True)
 
     if not settings.time_format and (seen.numbers or 0) > (seen.dates or 0):
-        are_dates = seen.least >= _COMPACT[0] and (seen.compact or 0) >= 0.99 * seen.numbers
+        are_dates = may_be_compact and (seen.compact or 0) >= 0.99 * seen.numbers
         if not are_dates or (known and not known.instants):
             return _numbers(seen, needs_dates), "none"
     spelling = (settings.time_format or _order(seen, known)) if respelt else ISO
@@ -94,6 +92,7 @@ def _survey(distinct: DataFrame, spellings: Sequence[str]) -> Row:
         F.sum(F.when(number.isNotNull(), rows)).alias("numbers"),
         F.sum(F.when(is_date & number.isNull(), rows)).alias("dates"),
         F.sum(F.when(is_date & number.isNotNull(), rows)).alias("compact"),
+        F.sum(F.when(text.rlike(LIKE_A_DATE), rows).otherwise(0)).alias("hints"),
         F.min(number).alias("least"),
         F.max(number).alias("greatest"),
         F.max(number % 1 != 0).alias("fractions"),

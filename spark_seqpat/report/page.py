@@ -16,11 +16,7 @@ TITLE = "What customers buy, in order"
 MOST_PATTERNS = 25_000
 MOST_BYTES = 4_500_000
 # The report speaks to readers who have never seen the flags.
-_REASONS = {
-    **WORDS,
-    Fate.WHERE: "left out by the filter",
-    Fate.OUTSIDE_PERIOD: "outside the period",
-}
+_REASONS = WORDS | {Fate.WHERE: "left out by the filter"}
 
 
 def report_html(tables: Tables) -> str:

@@ -5,8 +5,6 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import reduce
 from typing import NamedTuple
 
 from pyspark.sql import Column, DataFrame, SparkSession
@@ -19,7 +17,7 @@ from spark_seqpat.events.columns import FAULT, FILE, RAW, SPACES, plain_name, qu
 from spark_seqpat.storage.files import Entry, Files
 from spark_seqpat.storage.layout import HEAD_BYTES, Cells, Head, Layout, find_header
 from spark_seqpat.storage.paths import shown
-from spark_seqpat.storage.source import Partitioning, Source, literal_paths
+from spark_seqpat.storage.source import Partitioning, Source, literal_paths, look_at_each, united
 
 _WORKBOOK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
@@ -48,8 +46,7 @@ def read_delimited(
         columns = [name for name in wanted if plain_name(name) not in from_folders]
         return find_header(head.decode(source.encoding, "replace"), columns, shown(entry.path))
 
-    with ThreadPoolExecutor(8) as pool:
-        heads = list(pool.map(look, entries))
+    heads = look_at_each(entries, look)
     members: dict[_Group, list[Entry]] = defaultdict(list)
     titles: dict[_Group, set[Cells]] = defaultdict(set)
     for entry, head in zip(entries, heads, strict=True):
@@ -63,8 +60,7 @@ def read_delimited(
         raise InputError(f"No usable rows: {', '.join(map(shown, source.paths))} is empty.")
 
     spelt: dict[str, str] = {}
-    frames = [_read(spark, g, members[g], titles[g], source, spelt) for g in members]
-    return reduce(lambda a, b: a.unionByName(b, allowMissingColumns=True), frames)
+    return united([_read(spark, g, members[g], titles[g], source, spelt) for g in members])
 
 
 def _is_split(files: Files, entry: Entry, source: Source) -> bool:

@@ -33,6 +33,9 @@ class Files:
         self._path: Any = jvm.org.apache.hadoop.fs.Path
         self._to_bytes: Any = jvm.org.apache.commons.io.IOUtils.toByteArray
         self._bounded: Any = jvm.org.apache.commons.io.input.BoundedInputStream
+        parquet = jvm.org.apache.parquet
+        self._footer: Any = parquet.hadoop.ParquetFileReader.readFooter
+        self._no_row_groups = parquet.format.converter.ParquetMetadataConverter.SKIP_ROW_GROUPS
         self._systems: dict[str, Any] = {}
         self._codecs = jvm.org.apache.hadoop.io.compress.CompressionCodecFactory(self._conf)
         self.split_size: int = state.conf().filesMaxPartitionBytes()
@@ -65,6 +68,11 @@ class Files:
             return bytes(self._to_bytes(self._bounded(stream, size)))
         finally:
             stream.close()
+
+    def parquet_schema(self, path: str) -> str:
+        """From the file's footer, in Parquet's own notation."""
+        footer = self._footer(self._conf, self._path(path), self._no_row_groups)
+        return str(footer.getFileMetaData().getSchema().toString())
 
     def is_compressed(self, path: str) -> bool:
         return self._codecs.getCodec(self._path(path)) is not None

@@ -66,8 +66,12 @@ def find_header(text: str, wanted: Sequence[str], file: str) -> Head | None:
             f"{file} has bytes that do not decode. Name its encoding, as in --encoding "
             "windows-1252, windows-1251 or utf-16."
         )
+    raise missing_columns(file, wanted, header)
+
+
+def missing_columns(file: str, wanted: Sequence[str], header: Sequence[str]) -> UsageError:
     missing = [name for name in wanted if plain_name(name) not in map(plain_name, header)]
-    raise UsageError(
+    return UsageError(
         f"{file} has no column {', '.join(map(repr, missing))}. "
         f"Its columns are: {', '.join(filter(None, header))[:1000]}."
     )

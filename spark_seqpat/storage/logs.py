@@ -3,24 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import reduce
 
 from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
-from pyspark.sql import types as T
 
-from spark_seqpat.account import Fate
 from spark_seqpat.errors import InputError
-from spark_seqpat.events.columns import FAULT, FILE, RAW
 from spark_seqpat.storage.delimited import read_delimited
 from spark_seqpat.storage.files import Entry, Files
 from spark_seqpat.storage.paths import shown
-from spark_seqpat.storage.source import Partitioning, Source, list_files, literal_paths
+from spark_seqpat.storage.source import Source, list_files, literal_paths
 from spark_seqpat.storage.spmf import SEQUENCE, read_spmf
+from spark_seqpat.storage.typed import read_typed
 
 _SAME = {"tsv": "csv", "jsonl": "json", "ndjson": "json", "pq": "parquet"}
 _FILE_FORMATS = ("csv", "json", "parquet", "orc", "spmf")
@@ -66,40 +62,7 @@ def _read(spark: SparkSession, source: Source, wanted: Sequence[str]) -> DataFra
         return read_delimited(spark, files, entries, source, wanted)
     if kind == "spmf":
         return read_spmf(spark, literal_paths(entries))
-    groups: dict[Partitioning, list[Entry]] = defaultdict(list)
-    for entry in entries:
-        groups[Partitioning.of(entry.path)].append(entry)
-    frames = [_read_typed(spark, kind, source, *group) for group in groups.items()]
-    return reduce(lambda a, b: a.unionByName(b, allowMissingColumns=True), frames)
-
-
-def _read_typed(
-    spark: SparkSession, kind: str, source: Source, partitioning: Partitioning, entries: list[Entry]
-) -> DataFrame:
-    options = partitioning.options
-    if kind == "json":
-        # As text, an id stays as it was written, and the rest is read as it is in CSV.
-        options |= {"primitivesAsString": "true", "columnNameOfCorruptRecord": RAW}
-        options |= {"multiLine": str(source.multiline)}
-        if source.charset != "utf-8":
-            options |= {"encoding": source.charset, "lineSep": "\n"}
-    reader = spark.read.format(kind).options(**options | dict(source.options))
-    df = reader.load(literal_paths(entries))
-    if partitioning.columns:
-        # Spark would guess a type for each folder's value, and make 7 of store=007.
-        as_text = {name: T.StructField(name, T.StringType()) for name in partitioning.columns}
-        dates = (T.DateType, T.TimestampType)
-        fields = [f if isinstance(f.dataType, dates) else as_text.get(f.name, f) for f in df.schema]
-        df = reader.schema(T.StructType(fields)).load(literal_paths(entries))
-    if df.columns == [RAW]:
-        raise InputError(
-            f"{shown(entries[0].path)} is not JSON Lines, with one object on each line."
-        )
-    raw = F.col(RAW) if RAW in df.columns else F.lit(None).cast("string")
-    fault = F.when(raw.isNotNull(), Fate.MALFORMED.value)
-    if kind != "json":
-        return df.withColumn(FILE, F.col("_metadata.file_path"))
-    return df.withColumns({FILE: F.col("_metadata.file_path"), FAULT: fault, RAW: raw})
+    return read_typed(spark, files, entries, source, kind, wanted)
 
 
 def _format_of(files: Files, entries: list[Entry], wanted: Sequence[str]) -> str:

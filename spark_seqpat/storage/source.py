@@ -4,14 +4,21 @@ from __future__ import annotations
 
 import codecs
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import reduce
+from typing import NamedTuple, TypeVar
+
+from pyspark.sql import DataFrame
 
 from spark_seqpat.errors import InputError, UsageError
+from spark_seqpat.events.columns import quoted
 from spark_seqpat.storage.files import Entry, Files
 from spark_seqpat.storage.folder import MARKER
 from spark_seqpat.storage.paths import is_local, local_path, shown
+
+Seen = TypeVar("Seen")
 
 # What lies beside data in a folder without being data.
 _CLUTTER = re.compile(r"(?i)[._].*|~\$.*|(readme|licen[sc]e)(\..*)?|thumbs\.db|desktop\.ini")
@@ -91,6 +98,23 @@ def list_files(files: Files, paths: Sequence[str]) -> list[Entry]:
 def literal_paths(entries: Sequence[Entry]) -> list[str]:
     """Spark reads every path as a glob, so a name such as sales[1].csv needs escaping."""
     return [re.sub(r"([\[\]{}*?\\])", r"\\\1", entry.path) for entry in entries]
+
+
+def look_at_each(entries: Sequence[Entry], look: Callable[[Entry], Seen]) -> list[Seen]:
+    """Several at a time, since on a remote file system nearly all of it is waiting."""
+    with ThreadPoolExecutor(16) as pool:
+        return list(pool.map(look, entries))
+
+
+def united(frames: Sequence[DataFrame]) -> DataFrame:
+    """A column that is text in some files is text in all. ANSI mode would make 7 of 007."""
+    texts = {name.casefold() for df in frames for name, kind in df.dtypes if kind == "string"}
+
+    def with_texts(df: DataFrame) -> DataFrame:
+        others = [n for n, kind in df.dtypes if kind != "string" and n.casefold() in texts]
+        return df.withColumns({n: df[quoted(n)].cast("string") for n in others}) if others else df
+
+    return reduce(lambda a, b: a.unionByName(b, allowMissingColumns=True), map(with_texts, frames))
 
 
 def _check_name(path: str) -> None:

@@ -119,13 +119,18 @@ def test_other_sources(spark, tmp_path, kind):
         assert read(spark, tmp_path / "log")[0] == EVENTS
 
 
-def test_parquet_with_the_nanoseconds_that_pandas_writes(spark, tmp_path):
-    times = pa.array([datetime(2003, 6, 24, 23), datetime(2003, 6, 25, 1)], pa.timestamp("ns"))
-    pq.write_table(
-        pa.table({"customer": [1, 1], "time": times, "item": ["a", "b"]}), tmp_path / "a.parquet"
-    )
-    events, _ = read(spark, tmp_path, time_format=None, basket="day", since="2003-06-25")
-    assert events == [(1, 1056499200 * 10**6, "b")]
+def test_parquet_files_may_differ_in_their_types(spark, tmp_path):
+    """pandas 2 writes nanoseconds, and pandas 3 microseconds."""
+    for unit, customer in ("ns", 7), ("us", "007"):
+        times = pa.array([datetime(2003, 6, 24, 23), datetime(2003, 6, 25)], pa.timestamp(unit))
+        table = pa.table({"customer": [customer] * 2, "time": times, "item": ["a", "b"]})
+        pq.write_table(table, tmp_path / f"{unit}.parquet")
+    events, _ = read(spark, tmp_path, time_format=None, where="time >= '2003-06-25'")
+    assert events == [(customer, 1056499200 * 10**6, "b") for customer in ("007", "7")]
+
+    pq.write_table(table.rename_columns(["customer", "time", "sku"]), tmp_path / "new.parquet")
+    with pytest.raises(UsageError, match=r"new\.parquet has no column 'item'"):
+        read(spark, tmp_path)
 
 
 def test_a_database_by_its_format(spark):
