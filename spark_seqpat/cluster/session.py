@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import gc
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from weakref import WeakSet
 
 from py4j.protocol import Py4JJavaError
@@ -78,14 +76,3 @@ def described(spark: SparkSession, description: str) -> Iterator[None]:
         yield
     finally:
         context.setLocalProperty("spark.job.description", before)  # type: ignore[arg-type]
-
-
-@cache
-def settle_worker(after: object) -> None:
-    """Exempt what a worker has loaded so far from garbage collection, once per kind of task.
-
-    Spark's worker collects garbage after every task. Scanning the objects of Numba and pandas then
-    takes longer than a small pass itself.
-    """
-    gc.collect()
-    gc.freeze()

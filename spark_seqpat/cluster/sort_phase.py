@@ -13,7 +13,7 @@ from pyspark.sql.types import IntegralType, StringType, StructType
 
 from spark_seqpat.account import Fate
 from spark_seqpat.cluster.packing import Packed, pack
-from spark_seqpat.cluster.session import settle_worker
+from spark_seqpat.cluster.worker import settle_worker
 
 
 def sort_phase(rows: DataFrame) -> DataFrame:

@@ -1,0 +1,34 @@
+"""Keeping down what Spark's Python worker does between tasks, which every pass pays for."""
+
+import gc
+import sys
+from functools import cache
+from zipimport import zipimporter
+
+
+def settle_worker(after: object) -> None:
+    """Call in every task, once it has loaded what it needs. `after` names the kind of task."""
+    _freeze(after)
+    _forget_zip_importers()
+
+
+@cache
+def _freeze(after: object) -> None:
+    """Exempt what a worker has loaded so far from garbage collection, once per kind of task.
+
+    Spark's worker collects garbage after every task. Scanning the objects of Numba and pandas then
+    takes longer than a small pass itself.
+    """
+    gc.collect()
+    gc.freeze()
+
+
+def _forget_zip_importers() -> None:
+    """Python makes them again when an import needs them.
+
+    Before every task, Spark 3.5 invalidates the import caches. Each importer then reads the whole
+    index of its archive again, and there is one for every subpackage of pyspark.zip.
+    """
+    for path, importer in list(sys.path_importer_cache.items()):
+        if isinstance(importer, zipimporter):
+            del sys.path_importer_cache[path]
