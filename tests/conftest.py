@@ -20,8 +20,11 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-# Test jobs are too short for Java's optimising compiler to pay for itself.
-os.environ["JAVA_TOOL_OPTIONS"] = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
+# Test jobs are too short for Java's optimising compiler or its concurrent collector to pay for
+# themselves. The serial collector reuses a small heap, and fresh memory is slow on virtual machines.
+os.environ["JAVA_TOOL_OPTIONS"] = (
+    "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC"
+)
 os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
 os.environ["PYSPARK_PYTHON"] = sys.executable
 
@@ -39,6 +42,8 @@ def spark(tmp_path_factory):
         "spark.default.parallelism": "3",
         "spark.sql.shuffle.partitions": "3",
         "spark.sql.adaptive.coalescePartitions.enabled": "false",
+        # Tests repeat the same queries, and Spark keeps the code of only the last hundred.
+        "spark.sql.codegen.cache.maxEntries": "5000",
         "spark.sql.session.timeZone": "America/Los_Angeles",
         "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
     }
