@@ -21,7 +21,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 # Test jobs are too short for Java's optimising compiler or its concurrent collector to pay for
-# themselves. The serial collector reuses a small heap, and fresh memory is slow on virtual machines.
+# themselves.
 os.environ["JAVA_TOOL_OPTIONS"] = (
     "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC"
 )

@@ -6,7 +6,9 @@ from zipimport import zipimporter
 from spark_seqpat.cluster.worker import settle_worker
 
 
-def test_a_settled_worker_has_no_archive_to_reread_and_still_imports_from_one(tmp_path, monkeypatch):
+def test_a_settled_worker_has_no_archive_to_reread_and_still_imports_from_one(
+    tmp_path, monkeypatch
+):
     with ZipFile(tmp_path / "shipped.zip", "w") as archive:
         for name in "__init__", "first", "second":
             archive.writestr(f"shipped/{name}.py", f"name = {name!r}")

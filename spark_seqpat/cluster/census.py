@@ -16,8 +16,8 @@ from pyspark.sql import Row
 
 from spark_seqpat.account import Account
 from spark_seqpat.cluster.exchange import reduce_within
-from spark_seqpat.cluster.worker import settle_worker
 from spark_seqpat.cluster.sort_phase import unpack
+from spark_seqpat.cluster.worker import settle_worker
 from spark_seqpat.errors import LimitError
 from spark_seqpat.settings import Settings
 from spark_seqpat.timing import FOREVER

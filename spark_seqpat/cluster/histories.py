@@ -18,8 +18,8 @@ from spark_seqpat.algorithms.histories import Job, Kernel, Total
 from spark_seqpat.cluster.census import Census, take_census
 from spark_seqpat.cluster.exchange import reduce_within
 from spark_seqpat.cluster.session import described
-from spark_seqpat.cluster.worker import settle_worker
 from spark_seqpat.cluster.sort_phase import packed_blocks, unpack
+from spark_seqpat.cluster.worker import settle_worker
 from spark_seqpat.kernels.block import Block
 from spark_seqpat.kernels.counts import Counts
 from spark_seqpat.settings import Settings
