@@ -35,6 +35,7 @@ def _mined(name: str, df: DataFrame, **options: Any) -> tuple[list[Any], Result]
 def _rows(spark: SparkSession, places: Places) -> Iterator[list[Any]]:
     with cached(events(spark, places, "Retail")) as df:
         _mined("warming up", df, min_support="2%", max_gap="30d", min_confidence=0)
+        _mined("warming up", df, min_support="1%")
         yield _mined("Retail 1%", df, min_support="1%")[0]
         yield _mined("… `--max-gap 30d`", df, min_support="1%", max_gap="30d")[0]
         yield _mined("… and `--window 1d`", df, min_support="1%", max_gap="30d", window="1d")[0]

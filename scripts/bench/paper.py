@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
 from pyspark.sql import SparkSession
 
-from bench.measure import table
+from bench.measure import table, timed
 from bench.workloads import Places, as_sequences, cached, sequences
 from spark_seqpat import LimitError, mine
 
@@ -56,9 +57,8 @@ def more_customers(spark: SparkSession, places: Places) -> None:
         for customers in 62_500, 125_000, 250_000, 500_000:
             with cached(as_sequences(rows.where(rows.customer < customers))) as df:
                 for support, line in lines.items():
-                    start = time.perf_counter()
-                    mine(df, sequence="sequence", min_support=support)
-                    line[customers / 1000] = time.perf_counter() - start
+                    run = partial(mine, df, sequence="sequence", min_support=support)
+                    line[customers / 1000], _ = timed(run)
             yield [customers, *(line[customers / 1000] for line in lines.values())]
 
     table(["Customers", *(f"Seconds at {support}" for support in lines)], rows())
