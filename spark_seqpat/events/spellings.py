@@ -43,8 +43,9 @@ _BY_ORDER = {
     ),
     "year-first": (r"(?<y>\d\d)-?(?<m>\d\d)-?(?<d>\d\d)",),
 }
-# Numbers that hint at dates: 20030625 with or without a clock, 25062003, and 050603.
-LIKE_A_DATE = r"^(19|20)\d\d[01]\d[0-3]\d(\d\d){0,3}$|^\d{3,4}(19|20)\d\d$|^0[1-9][0-3]\d{3}$"
+# Numbers that hint at dates: 25062003, 20030625 with or without a clock, and 050603.
+YEAR_LAST = r"^\d{3,4}(19|20)\d\d$"
+LIKE_A_DATE = YEAR_LAST + r"|^(19|20)\d\d[01]\d[0-3]\d(\d\d){0,3}$|^0[1-9][0-3]\d{3}$"
 _STRFTIME = {
     **{"Y": "yyyy", "y": "yy", "m": "MM", "d": "dd", "b": "MMM", "B": "MMMM", "j": "DDD"},
     **{"H": "HH", "I": "hh", "M": "mm", "S": "ss", "f": "SSSSSS", "p": "a", "z": "[XXX][X]"},

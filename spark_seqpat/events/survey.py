@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from decimal import Decimal
 from itertools import combinations
@@ -12,7 +13,15 @@ from pyspark.sql import functions as F
 from spark_seqpat.clock import Clock
 from spark_seqpat.errors import InputError
 from spark_seqpat.events.columns import FAULT, try_cast
-from spark_seqpat.events.spellings import EITHER, ISO, LIKE_A_DATE, ORDERS, as_iso, has_zone
+from spark_seqpat.events.spellings import (
+    EITHER,
+    ISO,
+    LIKE_A_DATE,
+    ORDERS,
+    YEAR_LAST,
+    as_iso,
+    has_zone,
+)
 from spark_seqpat.settings import Settings
 from spark_seqpat.timing import SECOND
 
@@ -36,6 +45,15 @@ def number_of(text: Column) -> Column:
 def instant_of(iso: Column) -> Column:
     """A time without a zone counts as UTC, which has no hour that is missing or repeated."""
     return try_cast(F.when(has_zone(iso), iso).otherwise(F.concat(iso, F.lit("Z"))), "timestamp")
+
+
+def may_be_year_last(df: DataFrame, integers: Column) -> bool:
+    """Whether integers might be dates such as 25062003, which do not sort as numbers.
+
+    A glance at a few rows spares visit numbers and epoch times a scan. Zero is a placeholder.
+    """
+    first = df.where(integers > 0).select(integers).take(100)
+    return any(re.match(YEAR_LAST, str(number)) for (number,) in first)
 
 
 def settle_spelling(

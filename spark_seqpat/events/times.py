@@ -22,6 +22,7 @@ from spark_seqpat.events.survey import (
     SPREADSHEET,
     SPREADSHEET_EPOCH,
     instant_of,
+    may_be_year_last,
     number_of,
     settle_spelling,
 )
@@ -93,7 +94,7 @@ def read_times(df: DataFrame, name: str, settings: Settings, known: Clock | None
     needs_dates = known.instants if known else settings.speaks_of_dates
     integers = isinstance(kind, T.IntegralType)
     spelling, zones = settings.time_format, "none"
-    if integers and spelling is None and not needs_dates:
+    if integers and spelling is None and not (needs_dates or may_be_year_last(df, column)):
         spelling = NUMBER
     if spelling in (None, ISO, EITHER, *ORDERS):
         spelling, zones = settle_spelling(df, text, settings, needs_dates, known)
