@@ -94,8 +94,9 @@ def read_times(df: DataFrame, name: str, settings: Settings, known: Clock | None
     needs_dates = known.instants if known else settings.speaks_of_dates
     integers = isinstance(kind, T.IntegralType)
     spelling, zones = settings.time_format, "none"
-    if integers and spelling is None and not (needs_dates or may_be_year_last(df, column)):
-        spelling = NUMBER
+    if integers and spelling is None and not needs_dates:
+        # A known clock has already settled that they are numbers.
+        spelling = NUMBER if known or not may_be_year_last(df, column) else None
     if spelling in (None, ISO, EITHER, *ORDERS):
         spelling, zones = settle_spelling(df, text, settings, needs_dates, known)
 
