@@ -3,12 +3,12 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from spark_seqpat.errors import InputError, LimitError, SeqpatError, SetupError, UsageError
+from spark_seqpat.model.errors import InputError, LimitError, SeqpatError, SetupError, UsageError
 
 if TYPE_CHECKING:
-    from spark_seqpat.evaluation import evaluate
-    from spark_seqpat.mining import mine
-    from spark_seqpat.result import Result, load
+    from spark_seqpat.api.evaluate import evaluate
+    from spark_seqpat.api.mine import mine
+    from spark_seqpat.api.result import Result, load
 
 __version__ = "0.1.0"
 __all__ = [
@@ -23,11 +23,11 @@ __all__ = [
     "mine",
 ]
 
-_HOMES = {"mine": "mining", "Result": "result", "load": "result", "evaluate": "evaluation"}
+_HOMES = {"mine": "mine", "Result": "result", "load": "result", "evaluate": "evaluate"}
 
 
 def __getattr__(name: str) -> Any:
     # Executors import this package for its kernels, and must not need the driver's libraries.
     if name in _HOMES:
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        return getattr(import_module(f"{__name__}.api.{_HOMES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

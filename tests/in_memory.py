@@ -8,18 +8,19 @@ import numpy as np
 
 from brute_force import extended
 from spark_seqpat.algorithms.counting import Counter
+from spark_seqpat.algorithms.focus import Focus
 from spark_seqpat.algorithms.histories import Total
 from spark_seqpat.algorithms.litemsets import litemset_phase
 from spark_seqpat.algorithms.maximal import maximal_phase
 from spark_seqpat.algorithms.query import Query
 from spark_seqpat.algorithms.search import find_frequent
-from spark_seqpat.kernels.block import Block
-from spark_seqpat.kernels.counts import Counts
-from spark_seqpat.kernels.focus import Focus
-from spark_seqpat.kernels.patterns import Patterns
-from spark_seqpat.kernels.ragged import Ragged, starts_of
-from spark_seqpat.passes import PassLog
-from spark_seqpat.settings import ITEM_FILTERS, Settings
+from spark_seqpat.kernels.sums import add_counts
+from spark_seqpat.model.block import Block
+from spark_seqpat.model.counts import Counts
+from spark_seqpat.model.passes import PassLog
+from spark_seqpat.model.patterns import Patterns
+from spark_seqpat.model.ragged import Ragged, starts_of
+from spark_seqpat.model.settings import ITEM_FILTERS, Settings
 
 
 def rows_of(ragged):
@@ -63,7 +64,7 @@ class Run:
 
     def total(self, job, threshold, limit):
         parts = [counts for block in self.blocks for counts in job.kernel(block, *job.arguments)]
-        summed = reduce(Counts.plus, parts, Counts.chained([]))
+        summed = reduce(add_counts, parts, Counts.chained([]))
         assert summed.keys.max(initial=-1) < job.keys
         reached = summed.at_least(threshold)
         return Total(reached, len(summed.keys), len(reached.keys))

@@ -8,19 +8,10 @@ from logs import ROOT
 
 # From the top down. A module imports only from its own layer and those below.
 LAYERS = [
-    {"cli"},
-    {"evaluation", "quest"},
-    {"mining"},
-    {"result"},
-    {"analysis", "report"},
-    {"storage"},
-    {"cluster", "events"},
-    {"vocabulary", "tables"},
-    {"algorithms"},
-    {"kernels"},
-    {"account", "clock", "passes", "settings", "timing", "errors"},
+    *("cli", "api", "report", "results", "reading", "engines"),
+    *("analysis", "algorithms", "kernels", "model"),
 ]
-DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
+DEPTH = {name: depth for depth, name in enumerate(LAYERS)}
 SOURCES = [p for p in sorted((ROOT / "spark_seqpat").rglob("*.py")) if p.name != "__init__.py"]
 
 
@@ -32,21 +23,21 @@ def imports_of(path):
             yield from (alias.name for alias in node.names)
 
 
-def test_imports_point_downwards_and_spark_stays_above_the_algorithms():
+def test_imports_point_downwards_and_spark_stays_in_the_upper_layers():
     for path in SOURCES:
-        depth = DEPTH[path.relative_to(ROOT).parts[1].removesuffix(".py")]
+        depth = DEPTH[path.relative_to(ROOT).parts[1]]
         for module in imports_of(path):
             if module.startswith("spark_seqpat."):
                 assert DEPTH[module.split(".")[1]] >= depth, f"{path} imports {module}"
             if module.startswith("pyspark"):
-                assert depth <= DEPTH["cluster"], f"{path} imports {module}"
+                assert depth <= DEPTH["engines"], f"{path} imports {module}"
 
 
 @pytest.mark.parametrize(
     ("modules", "absent"),
     [
         (
-            "cluster.histories analysis.rows analysis.rules storage.checkpoint quest",
+            "engines.classic analysis.rows analysis.rules results.checkpoint api.generate",
             "sqlglot jinja2 rich",
         ),
         ("cli.main", "pyspark numba"),

@@ -7,8 +7,8 @@ import pytest
 from logs import COLUMNS, ROOT
 from spark_seqpat import UsageError
 from spark_seqpat.cli.main import seqpat
-from spark_seqpat.settings import Settings, flag
-from spark_seqpat.timing import DAY, Timing
+from spark_seqpat.model.settings import Settings, flag
+from spark_seqpat.model.timing import DAY, Timing
 
 
 def settings(**options):

@@ -3,7 +3,7 @@ import sys
 from zipfile import ZipFile
 from zipimport import zipimporter
 
-from spark_seqpat.cluster.worker import settle_worker
+from spark_seqpat.engines.worker import settle_worker
 
 
 def test_a_settled_worker_has_no_archive_to_reread_and_still_imports_from_one(

@@ -16,7 +16,7 @@ from bench.measure import SEQPAT, run_command, table, timed
 from bench.mllib_job import prefix_span
 from bench.workloads import RETAIL_FLAGS, WORKLOADS, Places, cached, sequences
 from spark_seqpat import mine
-from spark_seqpat.storage.folder import read_folder
+from spark_seqpat.results.folder import read_folder
 
 Answer = dict[tuple[frozenset[Any], ...], int]
 

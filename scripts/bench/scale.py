@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 
 from bench.measure import SEQPAT, run_command, table
 from bench.workloads import JOURNEY_FLAGS, QUEST_FLAGS, Places
-from spark_seqpat.storage.folder import read_folder
+from spark_seqpat.results.folder import read_folder
 
 HEADINGS = [
     "Run",

@@ -11,9 +11,9 @@ from typing import Any
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from spark_seqpat.quest import Quest, generate
-from spark_seqpat.storage.logs import read_source
-from spark_seqpat.storage.source import Source
+from spark_seqpat.api.generate import Quest, generate
+from spark_seqpat.reading.formats import read_source
+from spark_seqpat.reading.source import Source
 
 WORKLOADS = {
     "Retail 2%": ("Retail", "2%"),

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spark_seqpat.kernels.join import NOTHING, Family, join, locate
-from spark_seqpat.kernels.ragged import Ints, Ragged, starts_of
+from spark_seqpat.model.ragged import Ints, Ragged, starts_of
 
 
 class Cell(NamedTuple):

@@ -5,14 +5,15 @@ from __future__ import annotations
 import numpy as np
 
 from spark_seqpat.algorithms.histories import Histories, Job, Kernel, Total
+from spark_seqpat.algorithms.on_the_fly import Join, count_joins, otf_generate
 from spark_seqpat.algorithms.query import Frequent, Query
-from spark_seqpat.errors import LimitError
-from spark_seqpat.kernels.on_the_fly import Join, count_joins, otf_generate
 from spark_seqpat.kernels.pairs import count_ordered, count_together
-from spark_seqpat.kernels.patterns import Patterns
-from spark_seqpat.kernels.ragged import Ints, batches
 from spark_seqpat.kernels.support import count_support
-from spark_seqpat.passes import Pass, PassLog
+from spark_seqpat.model.errors import LimitError
+from spark_seqpat.model.matcher import Matcher
+from spark_seqpat.model.passes import Pass, PassLog
+from spark_seqpat.model.patterns import Patterns
+from spark_seqpat.model.ragged import Ints, batches
 
 # Litemset numbers per pass, over all its candidates. Every Python worker holds the broadcast.
 BATCH = 6_000_000
@@ -35,7 +36,7 @@ class Counter:
             batch = candidates if len(rows) == len(candidates) else candidates.take(rows)
             counted = np.flatnonzero(np.bincount(lengths[rows])).tolist()
             with self.log.record(Pass(phase, counted[-1], len(rows), lengths=counted)) as step:
-                matcher, nodes = batch.matcher(self.query.timing)
+                matcher, nodes = Matcher.of(batch, self.query.timing)
                 job = Job(self.log.job_name(step), count_support, (matcher,), matcher.trie.nodes)
                 total = self.histories.total(job, self.min_count, limit=job.keys)
                 freq[rows] = total.counts.dense(job.keys)[nodes]

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-from spark_seqpat.kernels.block import Block
-from spark_seqpat.kernels.counts import Counts
-from spark_seqpat.kernels.focus import Focus, focus_on
+from spark_seqpat.algorithms.focus import Focus, focus_on
+from spark_seqpat.model.block import Block
+from spark_seqpat.model.counts import Counts
 
 Kernel = Callable[..., Iterator[Counts]]
 

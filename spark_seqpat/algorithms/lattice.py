@@ -15,8 +15,8 @@ from spark_seqpat.algorithms import counting
 from spark_seqpat.algorithms.candidates import Cell, Litemsets, apriori_generate, sort_order
 from spark_seqpat.algorithms.counting import Counter
 from spark_seqpat.algorithms.query import Frequent
-from spark_seqpat.kernels.patterns import Patterns
-from spark_seqpat.kernels.ragged import Ints, Mask, Ragged
+from spark_seqpat.model.patterns import Patterns
+from spark_seqpat.model.ragged import Ints, Mask, Ragged
 
 # A pass costs about as much as counting this many litemset numbers, however little it counts.
 # While a pass is smaller, further waves ride along, generated from its uncounted candidates.

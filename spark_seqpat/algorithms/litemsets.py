@@ -9,8 +9,8 @@ import numpy as np
 from spark_seqpat.algorithms.candidates import Cell, Litemsets
 from spark_seqpat.algorithms.counting import Counter
 from spark_seqpat.algorithms.lattice import Lattice, Wave
-from spark_seqpat.kernels.patterns import Patterns
-from spark_seqpat.kernels.ragged import Ints, Ragged
+from spark_seqpat.model.patterns import Patterns
+from spark_seqpat.model.ragged import Ints, Ragged
 
 PHASE = "litemset"
 

@@ -3,10 +3,11 @@
 import numpy as np
 
 from spark_seqpat.algorithms.query import Frequent
-from spark_seqpat.kernels.patterns import Matcher, Patterns
-from spark_seqpat.kernels.ragged import Ints, Mask, Ragged, batches
 from spark_seqpat.kernels.support import cover
-from spark_seqpat.timing import Timing
+from spark_seqpat.model.matcher import Matcher
+from spark_seqpat.model.patterns import Patterns
+from spark_seqpat.model.ragged import Ints, Mask, Ragged, batches
+from spark_seqpat.model.timing import Timing
 
 # Items per block of patterns that are walked as histories.
 BLOCK = 4_000_000
@@ -22,7 +23,7 @@ def maximal_phase(frequent: Frequent, kind: str, groups: Ragged | None = None) -
     if kind == "all" or not len(patterns):
         return frequent
     tags = frequent.freq if kind == "closed" else np.zeros(len(patterns), np.int64)
-    matcher, nodes = patterns.matcher(Timing())
+    matcher, nodes = Matcher.of(patterns, Timing())
     uncovered = np.full(matcher.trie.nodes, -1, np.int64)
     uncovered[nodes] = tags
     sizes = patterns.sizes
@@ -35,7 +36,7 @@ def maximal_phase(frequent: Frequent, kind: str, groups: Ragged | None = None) -
 
 def contained_in(patterns: Patterns, containers: Patterns) -> Mask:
     """Mark the patterns that some container contains."""
-    matcher, nodes = patterns.matcher(Timing())
+    matcher, nodes = Matcher.of(patterns, Timing())
     uncovered, tags = np.zeros(matcher.trie.nodes, np.int64), np.zeros(len(containers), np.int64)
     _cover(containers, None, matcher, tags - 1, tags, uncovered)
     return uncovered[nodes] < 0

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_seqpat.kernels.focus import Focus
-from spark_seqpat.kernels.patterns import Patterns
-from spark_seqpat.kernels.ragged import Ints, Mask, Ragged, owners_of
-from spark_seqpat.settings import Settings
-from spark_seqpat.timing import Timing
+from spark_seqpat.algorithms.focus import Focus
+from spark_seqpat.model.patterns import Patterns
+from spark_seqpat.model.ragged import Ints, Mask, Ragged, owners_of
+from spark_seqpat.model.settings import Settings
+from spark_seqpat.model.timing import Timing
 
 UNLIMITED = 2**31
 

@@ -8,15 +8,15 @@ from spark_seqpat.algorithms.apriori_all import apriori_all
 from spark_seqpat.algorithms.apriori_some import apriori_some
 from spark_seqpat.algorithms.counting import Counter
 from spark_seqpat.algorithms.dynamic_some import dynamic_some
+from spark_seqpat.algorithms.focus import Focus
 from spark_seqpat.algorithms.gsp import gsp
 from spark_seqpat.algorithms.histories import FocusedHistories, Histories
 from spark_seqpat.algorithms.lattice import Lattice
 from spark_seqpat.algorithms.litemsets import litemset_phase
 from spark_seqpat.algorithms.query import Frequent, Query
 from spark_seqpat.algorithms.top_k import top_k
-from spark_seqpat.kernels.focus import Focus
-from spark_seqpat.kernels.patterns import Patterns
-from spark_seqpat.passes import PassLog
+from spark_seqpat.model.passes import PassLog
+from spark_seqpat.model.patterns import Patterns
 
 SEQUENCE_PHASE: dict[str, Callable[[Lattice], None]] = {
     "apriori-all": apriori_all,

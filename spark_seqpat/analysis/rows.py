@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_seqpat.cluster.packing import Packed, codes_of
+from spark_seqpat.analysis.packing import Packed, codes_of
 from spark_seqpat.kernels.offers import FILLER, Offers, rank_offers
-from spark_seqpat.kernels.patterns import Matcher
-from spark_seqpat.kernels.ragged import Ints, Ragged, starts_of
-from spark_seqpat.kernels.selection import Selection
-from spark_seqpat.tables import lengths_of
+from spark_seqpat.kernels.walk import find
+from spark_seqpat.model.matcher import Matcher, Selection
+from spark_seqpat.model.ragged import Ints, Ragged, starts_of
+from spark_seqpat.model.tables import lengths_of
 
 
 class Catalogue(NamedTuple):
@@ -77,7 +77,7 @@ def offer_rows(catalogue: Catalogue, now: int | None, packed: Packed) -> Iterato
 def match_rows(sought: Sought, packed: Packed) -> Iterator[pa.RecordBatch]:
     block, customers = packed.coded(sought.items), packed.columns["customer"].combine_chunks()
     longest = int(sought.lengths.max(initial=1))
-    for found in sought.selection.find(block, trace=longest):
+    for found in find(block, sought.selection, trace=longest):
         lengths = sought.lengths[found.patterns]
         # Runs are traced from the last element back.
         runs = found.runs[:, ::-1][np.arange(longest)[::-1] < lengths[:, None]]

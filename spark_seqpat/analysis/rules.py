@@ -13,17 +13,18 @@ from numpy.typing import NDArray
 from spark_seqpat.algorithms.counting import Counter
 from spark_seqpat.algorithms.histories import Job
 from spark_seqpat.algorithms.query import Frequent
-from spark_seqpat.clock import Clock
-from spark_seqpat.cluster.census import Extent
-from spark_seqpat.kernels.block import Block
-from spark_seqpat.kernels.counts import Counts
-from spark_seqpat.kernels.patterns import Patterns
-from spark_seqpat.kernels.ragged import Ints, Mask, Ragged, batches, owners_of
-from spark_seqpat.kernels.selection import Selection
+from spark_seqpat.kernels.blocks import first_purchases, keep
 from spark_seqpat.kernels.waits import BINS, count_waits, quartiles
-from spark_seqpat.passes import Pass
-from spark_seqpat.timing import DAY, SECOND
-from spark_seqpat.vocabulary import Vocabulary
+from spark_seqpat.model.block import Block
+from spark_seqpat.model.census import Extent
+from spark_seqpat.model.clock import Clock
+from spark_seqpat.model.counts import Counts
+from spark_seqpat.model.matcher import Selection
+from spark_seqpat.model.passes import Pass
+from spark_seqpat.model.patterns import Patterns
+from spark_seqpat.model.ragged import Ints, Mask, Ragged, batches, owners_of
+from spark_seqpat.model.timing import DAY, SECOND
+from spark_seqpat.model.vocabulary import Vocabulary
 
 # Histogram bins that the driver receives in one pass. A rule is charged at least 8 of them, which
 # keeps a pass below the 2**21 rules that the kernel's keys allow.
@@ -82,8 +83,8 @@ def with_recent_buyers(counter: Counter, items: pa.Table, last_time: int, clock:
 
 
 def _count_buyers(block: Block, after: int) -> Iterator[Counts]:
-    recent = block.keep(np.repeat(block.times > after, np.diff(block.baskets)))
-    yield Counts.of_dense(np.bincount(recent.items[recent.first_purchases()]))
+    recent = keep(block, np.repeat(block.times > after, np.diff(block.baskets)))
+    yield Counts.of_dense(np.bincount(recent.items[first_purchases(recent)]))
 
 
 def _antecedents(rules: Patterns) -> Patterns:
@@ -104,7 +105,7 @@ def _reaches(freq: Ints, antecedent_freq: Ints, confidence: Fraction) -> Mask:
 def _is_repurchase(rules: Patterns) -> Mask:
     """Whether the antecedent already has every item of the consequent."""
     block = rules.as_histories()
-    new = np.bincount(owners_of(block.baskets)[block.first_purchases()], minlength=len(block.times))
+    new = np.bincount(owners_of(block.baskets)[first_purchases(block)], minlength=len(block.times))
     repurchase: Mask = new[block.histories[1:] - 1] == 0
     return repurchase
 

@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING, Any
 
 import rich_click as click
 
-from spark_seqpat.account import counted
 from spark_seqpat.cli.inputs import Inputs
 from spark_seqpat.cli.options import FILES, OVERWRITE, SPARK, Flag, flags
 from spark_seqpat.cli.terminal import print_table, say
-from spark_seqpat.errors import UsageError
-from spark_seqpat.settings import Settings
-from spark_seqpat.tables import Tables
+from spark_seqpat.model.account import counted
+from spark_seqpat.model.errors import UsageError
+from spark_seqpat.model.settings import Settings
+from spark_seqpat.model.tables import Tables
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
-    from spark_seqpat.analysis.match import Basket
+    from spark_seqpat.api.match import Basket
 
 PREVIEW = 30
 LIST: list[Flag] = [
@@ -53,8 +53,8 @@ def predict(result: str, **given: Any) -> None:
     seqpat predict result sales/ --new-only --output next-week.csv
     seqpat predict result sales/ --items 22423 --output audience.csv
     """
-    from spark_seqpat.result import Result
-    from spark_seqpat.storage.lists import claim_list, write_list
+    from spark_seqpat.api.result import Result
+    from spark_seqpat.results.lists import claim_list, write_list
 
     inputs, output = Inputs(given), given["output"]
     tables = inputs.result(result)
@@ -132,7 +132,7 @@ def explain(result: str, pattern: str, **given: Any) -> None:
     \b
     seqpat explain result sales/ 'foundation -> walls -> roof'
     """
-    from spark_seqpat.analysis import match
+    from spark_seqpat.api import match
 
     inputs = Inputs(given)
     tables = inputs.result(result)

@@ -9,8 +9,8 @@ from typing import Any
 
 import click
 
-from spark_seqpat.errors import UsageError
-from spark_seqpat.settings import refuse_unknown
+from spark_seqpat.model.errors import UsageError
+from spark_seqpat.model.settings import refuse_unknown
 
 if sys.version_info >= (3, 11):
     import tomllib

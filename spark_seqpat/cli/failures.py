@@ -2,7 +2,7 @@
 
 import re
 
-from spark_seqpat.errors import InputError, LimitError, SeqpatError
+from spark_seqpat.model.errors import InputError, LimitError, SeqpatError
 
 _CAUSE = re.compile(r"\w+(Exception|Error)\b.*:|^\[[A-Z_.]+\]")
 _FILE = re.compile(r"(?:while reading file|footer for file:?) (\S+?)\.?(?:\s|$)")

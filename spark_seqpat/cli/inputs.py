@@ -14,17 +14,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from spark_seqpat.errors import UsageError
-from spark_seqpat.settings import Settings
-from spark_seqpat.storage.folder import MANIFEST, read_folder
-from spark_seqpat.storage.paths import is_local, local_path, shown
-from spark_seqpat.tables import Tables
+from spark_seqpat.model.errors import UsageError
+from spark_seqpat.model.paths import is_local, local_path, shown
+from spark_seqpat.model.settings import Settings
+from spark_seqpat.model.tables import Tables
+from spark_seqpat.results.folder import MANIFEST, read_folder
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
-    from spark_seqpat.storage.files import Files
-    from spark_seqpat.storage.source import Source
+    from spark_seqpat.engines.files import Files
+    from spark_seqpat.reading.source import Source
 
 TABLE = "table:"
 
@@ -49,13 +49,13 @@ class Inputs:
 
     @property
     def files(self) -> Files:
-        from spark_seqpat.storage.files import Files
+        from spark_seqpat.engines.files import Files
 
         return Files(self.spark)
 
     @property
     def source(self) -> Source:
-        from spark_seqpat.storage.source import Source
+        from spark_seqpat.reading.source import Source
 
         given = self.options
         if not given["input"] and not given["format"]:
@@ -80,8 +80,8 @@ class Inputs:
 
     def log(self, settings: Settings) -> DataFrame:
         """A file that lacked a column of --where would lose all its rows to that condition."""
-        from spark_seqpat.events.where import columns_in
-        from spark_seqpat.storage.logs import read_source
+        from spark_seqpat.reading.formats import read_source
+        from spark_seqpat.reading.where import columns_in
 
         names = settings.customer, settings.time, settings.item, settings.label, settings.sequence
         wanted = dict.fromkeys([*filter(None, names), *columns_in(settings.where)])
@@ -89,8 +89,8 @@ class Inputs:
 
     def table(self, path: str, columns: Sequence[str]) -> DataFrame:
         """A side input, such as the product table. `table:NAME` is a table of the catalog."""
-        from spark_seqpat.storage.logs import read_source
-        from spark_seqpat.storage.source import Source
+        from spark_seqpat.reading.formats import read_source
+        from spark_seqpat.reading.source import Source
 
         name = path.removeprefix(TABLE)
         source = Source([name], None if name == path else "table", self.source.encoding)
@@ -98,7 +98,7 @@ class Inputs:
 
     def paths(self, *side_inputs: str | None) -> list[str]:
         """The files and folders that this command reads, which its output must not hold."""
-        from spark_seqpat.storage.logs import is_read_from_files
+        from spark_seqpat.reading.formats import is_read_from_files
 
         log = self.source.paths if is_read_from_files(self.source) else ()
         return [*log, *(path for path in side_inputs if path and not path.startswith(TABLE))]
@@ -109,7 +109,7 @@ class Inputs:
     def result(self, path: str) -> Tables:
         if is_local(path):
             return read_folder(local_path(path))
-        from spark_seqpat.storage.results import load_result
+        from spark_seqpat.results.publish import load_result
 
         return load_result(self.files, path)
 

@@ -7,7 +7,7 @@ import re
 import shutil
 import subprocess
 
-from spark_seqpat.errors import SetupError
+from spark_seqpat.model.errors import SetupError
 
 _INSTALL = (
     "Install Java 17 (apt install openjdk-17-jre-headless, or brew install openjdk@17) "

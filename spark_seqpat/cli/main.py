@@ -11,7 +11,7 @@ import rich_click as click
 from spark_seqpat import __version__
 from spark_seqpat.cli import apply, mine, stored
 from spark_seqpat.cli.terminal import say
-from spark_seqpat.errors import SeqpatError
+from spark_seqpat.model.errors import SeqpatError
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})

@@ -13,12 +13,12 @@ from spark_seqpat.cli.config import with_config
 from spark_seqpat.cli.inputs import Inputs
 from spark_seqpat.cli.options import MINING, OVERWRITE, SPARK, Flag, flags
 from spark_seqpat.cli.terminal import pass_display, print_patterns, print_rules, print_table, say
-from spark_seqpat.errors import UsageError
+from spark_seqpat.model.errors import UsageError
+from spark_seqpat.model.paths import shown
+from spark_seqpat.model.settings import Settings
+from spark_seqpat.model.tables import Tables
 from spark_seqpat.report import summary
-from spark_seqpat.settings import Settings
-from spark_seqpat.storage.exports import export
-from spark_seqpat.storage.paths import shown
-from spark_seqpat.tables import Tables
+from spark_seqpat.results.exports import export
 
 SHOWN = 20
 CONFIG: Flag = ("--config", "FILE", "A TOML file with any of these options. Flags win.")
@@ -43,7 +43,7 @@ def mine(**given: Any) -> None:
     seqpat mine sales/ --config shop.toml --max-gap 30d --output result
     seqpat mine clicks.spmf --top-k 100 --min-length 2
     """
-    from spark_seqpat.storage.results import claim
+    from spark_seqpat.results.publish import claim
 
     given = with_config(given)
     inputs, output = Inputs(given), given["output"]
@@ -162,8 +162,8 @@ def generate(output: str, **given: Any) -> None:
     seqpat generate quest --customers 250000 --shape C10-T5-S4-I1.25
     seqpat mine quest --customer customer --time time --item item --min-support 0.5%
     """
-    from spark_seqpat import quest
-    from spark_seqpat.storage.lists import claim_parts, write_parts
+    from spark_seqpat.api import generate as quest
+    from spark_seqpat.results.lists import claim_parts, write_parts
 
     named = {name: given[name] for name in ("customers", "shape", "items", "seed")}
     wanted = quest.Quest(**{name: value for name, value in named.items() if value is not None})

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 import rich_click as click
 
-from spark_seqpat.errors import UsageError
-from spark_seqpat.settings import CHOICES, Settings
+from spark_seqpat.model.errors import UsageError
+from spark_seqpat.model.settings import CHOICES, Settings
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 Flag = tuple[str, str | None, str]

@@ -19,8 +19,8 @@ from pyspark.sql import SparkSession
 
 from spark_seqpat.cli.failures import in_one_line
 from spark_seqpat.cli.java import check_java
-from spark_seqpat.cluster.session import NEEDS_CLASSIC
-from spark_seqpat.errors import SetupError
+from spark_seqpat.engines.session import NEEDS_CLASSIC
+from spark_seqpat.model.errors import SetupError
 
 GIB = 1 << 30
 

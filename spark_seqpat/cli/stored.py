@@ -10,14 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import rich_click as click
 
-from spark_seqpat.analysis.browse import SORTS, View, browse
 from spark_seqpat.cli.inputs import Inputs
 from spark_seqpat.cli.options import FILTERS, GOAL, Flag, flags
 from spark_seqpat.cli.terminal import print_patterns, print_rules, print_table, say
-from spark_seqpat.errors import UsageError
+from spark_seqpat.model.errors import UsageError
 from spark_seqpat.report.summary import headline, percent
-from spark_seqpat.storage.exports import FORMATS, export
-from spark_seqpat.storage.folder import REPORT
+from spark_seqpat.results.browse import SORTS, View, browse
+from spark_seqpat.results.exports import FORMATS, export
+from spark_seqpat.results.folder import REPORT
 
 VIEW: list[Flag] = [
     ("--rules/--patterns", None, "Show the rules."),
@@ -84,7 +84,7 @@ def diff(results: tuple[str, ...], limit: int | None, output: str | None, text_f
     seqpat diff results/2011-11-01 results/2011-12-01
     seqpat diff results/2011-12-01 --output changes.csv
     """
-    from spark_seqpat.analysis import diff as comparison
+    from spark_seqpat.results import diff as comparison
 
     if len(results) not in (1, 2):
         raise UsageError("Name two results: seqpat diff OLD NEW.")

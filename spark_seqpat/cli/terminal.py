@@ -15,9 +15,9 @@ from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
-from spark_seqpat.passes import Pass
+from spark_seqpat.model.passes import Pass
+from spark_seqpat.model.timing import SECOND, spell
 from spark_seqpat.report.summary import percent
-from spark_seqpat.timing import SECOND, spell
 
 
 def say(message: str) -> None:

@@ -1,1 +1,1 @@
-"""Numba functions over plain arrays, and the array layouts that they share."""
+"""Numba functions over plain arrays, each with the Python that feeds it."""

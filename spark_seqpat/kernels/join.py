@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spark_seqpat.kernels.compiled import kernel
-from spark_seqpat.kernels.ragged import Index, Ints
+from spark_seqpat.model.ragged import Index, Ints
 
 NOTHING = -1
 

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from spark_seqpat.kernels.block import Block
 from spark_seqpat.kernels.compiled import kernel
-from spark_seqpat.kernels.patterns import Matcher
-from spark_seqpat.kernels.ragged import Ints, Ragged
 from spark_seqpat.kernels.walk import Hits, walk
+from spark_seqpat.model.block import Block
+from spark_seqpat.model.matcher import Matcher
+from spark_seqpat.model.ragged import Ints, Ragged
 
 FILLER = -1
 

@@ -9,11 +9,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from spark_seqpat.kernels.block import Block
+from spark_seqpat.kernels.blocks import beyond, first_purchases, keep, last_purchases
 from spark_seqpat.kernels.compiled import kernel, prefetch
-from spark_seqpat.kernels.counts import Counts
-from spark_seqpat.kernels.ragged import Ints
-from spark_seqpat.timing import FOREVER, Timing
+from spark_seqpat.model.block import Block
+from spark_seqpat.model.counts import Counts
+from spark_seqpat.model.ragged import Ints
+from spark_seqpat.model.timing import FOREVER, Timing
 
 # Pairs handed back at a time, which bounds a task's memory however many items there are.
 PIECE = 1 << 20
@@ -21,8 +22,8 @@ PIECE = 1 << 20
 
 def count_together(block: Block, items: int, window: int) -> Iterator[Counts]:
     """The itemsets (a, b) with a < b < `items`."""
-    block = block.keep(block.items < items)
-    stop = block.beyond(window)
+    block = keep(block, block.items < items)
+    stop = beyond(block, window)
     first = np.arange(len(stop))
     if window:
         first = np.searchsorted(stop, first, side="right")
@@ -33,18 +34,18 @@ def count_ordered(block: Block, items: int, timing: Timing) -> Iterator[Counts]:
     """The sequences <(a) (b)> with a, b < `items`."""
     wanted = block.items < items
     if timing.has_max_gap:
-        left = right = block.keep(wanted)
+        left = right = keep(block, wanted)
     else:
         # Some a precedes some b exactly if the first a precedes the last b.
-        left = block.keep(wanted & block.first_purchases())
-        right = block.keep(wanted & block.last_purchases())
-    reach = block.beyond(timing.min_gap), block.beyond(timing.max_gap)
+        left = keep(block, wanted & first_purchases(block))
+        right = keep(block, wanted & last_purchases(block))
+    reach = beyond(block, timing.min_gap), beyond(block, timing.max_gap)
     return count_pairs(left, right, reach, (items, items))
 
 
 def later_baskets(block: Block) -> tuple[Ints, Ints]:
     """The reach from each basket to all that follow it."""
-    return block.beyond(0), block.beyond(FOREVER)
+    return beyond(block, 0), beyond(block, FOREVER)
 
 
 def count_pairs(

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spark_seqpat.kernels.compiled import kernel
-from spark_seqpat.kernels.ragged import Index, Ints
+from spark_seqpat.model.ragged import Index, Ints
 
 
 class Planted(NamedTuple):

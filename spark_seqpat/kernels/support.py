@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from spark_seqpat.kernels.block import Block
 from spark_seqpat.kernels.compiled import kernel
-from spark_seqpat.kernels.counts import Counts
-from spark_seqpat.kernels.patterns import Matcher
-from spark_seqpat.kernels.ragged import Ints
 from spark_seqpat.kernels.walk import walk
+from spark_seqpat.model.block import Block
+from spark_seqpat.model.counts import Counts
+from spark_seqpat.model.matcher import Matcher
+from spark_seqpat.model.ragged import Ints
 
 
 def count_support(block: Block, matcher: Matcher) -> Iterator[Counts]:

@@ -7,29 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_seqpat.kernels.block import Block
+from spark_seqpat.kernels.blocks import beyond
 from spark_seqpat.kernels.compiled import kernel
-from spark_seqpat.kernels.ragged import Ints, Ragged
-from spark_seqpat.kernels.trie import Trie, build_trie
+from spark_seqpat.model.block import Block
+from spark_seqpat.model.matcher import Mapping
+from spark_seqpat.model.ragged import Ints
 
 # Occurrences per piece: few enough to be still in the processor's cache when they are walked.
 PIECE = 1 << 16
-
-
-class Mapping(NamedTuple):
-    """The litemset mapping: a trie over items, and each node's litemset number or -1."""
-
-    trie: Trie
-    numbers: Ints
-    litemsets: int
-
-    @classmethod
-    def of(cls, litemsets: Ragged) -> Mapping:
-        """Litemset i is row i. Rows are distinct."""
-        trie, nodes = build_trie(litemsets, int(litemsets.values.max(initial=0)) + 1)
-        numbers = np.full(trie.nodes, -1, np.int32)
-        numbers[nodes] = np.arange(len(litemsets))
-        return cls(trie, numbers, len(litemsets))
 
 
 class Transformed(NamedTuple):
@@ -53,7 +38,7 @@ class Transformed(NamedTuple):
 
 def transform(block: Block, mapping: Mapping, window: int = 0) -> Iterator[Transformed]:
     """Transform a block piece by piece. Each piece's arrays are reused for the next."""
-    past_window = block.beyond(window)
+    past_window = beyond(block, window)
     tally, begun = np.zeros((2, mapping.litemsets), np.int32)
     latest = np.full(mapping.trie.alphabet, -1, np.int32)
     stack = np.empty((2, mapping.trie.nodes + 1), np.int32)

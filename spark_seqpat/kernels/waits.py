@@ -10,12 +10,12 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from spark_seqpat.kernels.block import Block
 from spark_seqpat.kernels.compiled import kernel
-from spark_seqpat.kernels.counts import Counts
-from spark_seqpat.kernels.ragged import Ints, starts_of
-from spark_seqpat.kernels.selection import Selection
 from spark_seqpat.kernels.walk import walk
+from spark_seqpat.model.block import Block
+from spark_seqpat.model.counts import Counts
+from spark_seqpat.model.matcher import Selection
+from spark_seqpat.model.ragged import Ints, starts_of
 
 BINS = 1 << 10
 # Waits that are held before they are sorted into counts.

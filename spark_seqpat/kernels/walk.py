@@ -11,12 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_seqpat.kernels.block import Block
+from spark_seqpat.kernels.blocks import beyond
 from spark_seqpat.kernels.compiled import kernel
-from spark_seqpat.kernels.patterns import Matcher
-from spark_seqpat.kernels.ragged import Index, Ints
 from spark_seqpat.kernels.transform import Transformed, transform
-from spark_seqpat.kernels.trie import Trie
+from spark_seqpat.model.block import Block
+from spark_seqpat.model.matcher import Matcher, Selection
+from spark_seqpat.model.ragged import Index, Ints, owners_of
+from spark_seqpat.model.trie import Trie
 
 # Hits per piece, beyond the room that one history may need.
 PIECE = 1 << 16
@@ -37,6 +38,14 @@ class Hits(NamedTuple):
     runs: Ints
 
 
+class Found(NamedTuple):
+    """History `histories[i]` contains pattern `patterns[i]`, at `runs[i]` as in `Hits`."""
+
+    histories: Ints
+    patterns: Ints
+    runs: Ints
+
+
 def walk(block: Block, matcher: Matcher, trace: int = 0, latest: bool = False) -> Iterator[Hits]:
     """Find the patterns in each history, piece by piece. A piece's arrays are reused for the next.
 
@@ -44,7 +53,7 @@ def walk(block: Block, matcher: Matcher, trace: int = 0, latest: bool = False) -
     earlier element then takes its earliest valid place.
     """
     trie, timing = matcher.trie, matcher.timing
-    gaps = block.beyond(timing.min_gap), block.beyond(timing.max_gap), timing.has_max_gap
+    gaps = beyond(block, timing.min_gap), beyond(block, timing.max_gap), timing.has_max_gap
     nodes = np.empty(trie.nodes + PIECE + 1, np.int32)
     runs = np.empty((len(nodes), trace, 2), np.int32)
     last_begin = np.full(trie.alphabet, -1, np.int32)
@@ -71,6 +80,17 @@ def walk(block: Block, matcher: Matcher, trace: int = 0, latest: bool = False) -
             size = starts[done]
             yield Hits(piece.first_history + history, starts[: done + 1], nodes[:size], runs[:size])
             history += done
+
+
+def find(
+    block: Block, selection: Selection, trace: int = 0, latest: bool = False
+) -> Iterator[Found]:
+    """Every (history, pattern) that matches, in pieces of whole histories."""
+    for hits in walk(block, selection.matcher, trace, latest):
+        numbers = selection.numbers.take(hits.nodes)
+        asked = np.flatnonzero(numbers >= 0)
+        histories = owners_of(hits.starts).take(asked) + hits.first_history
+        yield Found(histories, numbers.take(asked), hits.runs.take(asked, axis=0))
 
 
 @kernel

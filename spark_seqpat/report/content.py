@@ -8,9 +8,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spark_seqpat.model.tables import Tables
+from spark_seqpat.model.timing import SECOND, spell
 from spark_seqpat.report.summary import several_steps
-from spark_seqpat.tables import Tables
-from spark_seqpat.timing import SECOND, spell
 
 # Products shown on each side of the flow diagram.
 NEIGHBOURS = 7

@@ -6,11 +6,11 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from spark_seqpat.account import WORDS, Fate
+from spark_seqpat.model.account import WORDS, Fate
+from spark_seqpat.model.settings import Settings, flag
+from spark_seqpat.model.tables import Tables
 from spark_seqpat.report import summary
 from spark_seqpat.report.content import report_data
-from spark_seqpat.settings import Settings, flag
-from spark_seqpat.tables import Tables
 
 TITLE = "What customers buy, in order"
 MOST_PATTERNS = 25_000

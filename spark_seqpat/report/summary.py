@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import pyarrow.compute as pc
 
-from spark_seqpat.account import counted, describe_skipped
-from spark_seqpat.settings import ITEM_FILTERS, flag
-from spark_seqpat.tables import Tables, steps
+from spark_seqpat.model.account import counted, describe_skipped
+from spark_seqpat.model.settings import ITEM_FILTERS, flag
+from spark_seqpat.model.tables import Tables, steps
 
 
 def headline(tables: Tables) -> str:

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 import brute_force
 import in_memory
 import strategies as some
-from spark_seqpat.algorithms import apriori_some, counting, lattice, maximal
-from spark_seqpat.kernels import on_the_fly, pairs, transform, walk
+from spark_seqpat.algorithms import apriori_some, counting, lattice, maximal, on_the_fly
+from spark_seqpat.kernels import pairs, transform, walk
 
 ALGORITHMS = ["apriori-all", "apriori-some", "dynamic-some", "gsp"]
 

@@ -14,15 +14,16 @@ import in_memory
 import strategies as some
 from logs import as_tuple
 from spark_seqpat.algorithms.search import find_frequent
-from spark_seqpat.analysis.predict import Request, catalogue_of
+from spark_seqpat.analysis.packing import pack
 from spark_seqpat.analysis.rows import offer_rows
 from spark_seqpat.analysis.rules import find_rules
-from spark_seqpat.clock import Clock
-from spark_seqpat.cluster.census import Extent
-from spark_seqpat.cluster.packing import pack
-from spark_seqpat.kernels.selection import Selection
-from spark_seqpat.tables import Tables
-from spark_seqpat.vocabulary import Vocabulary
+from spark_seqpat.api.predict import Request, catalogue_of
+from spark_seqpat.kernels.walk import find
+from spark_seqpat.model.census import Extent
+from spark_seqpat.model.clock import Clock
+from spark_seqpat.model.matcher import Selection
+from spark_seqpat.model.tables import Tables
+from spark_seqpat.model.vocabulary import Vocabulary
 
 
 def mine_rules(histories, **options):
@@ -88,7 +89,7 @@ def test_each_match_is_valid_and_ends_earliest_and_they_add_up_to_freq(histories
     members = brute_force.mine(histories, patterns="all", max_items=4, **options)
     run, patterns = in_memory.Run(histories, min_count=2, **options), list(members)
     block, matched = in_memory.block_of(histories, run.codes), []
-    for found in Selection.of(run.encode(patterns), run.query.timing).find(block, trace=4):
+    for found in find(block, Selection.of(run.encode(patterns), run.query.timing), trace=4):
         for customer, number, traced in zip(*found, strict=True):
             pattern = patterns[number]
             runs = [tuple(block.times[run]) for run in traced[: len(pattern)][::-1]]

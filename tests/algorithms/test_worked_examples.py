@@ -4,7 +4,8 @@ import in_memory
 from brute_force import history, parse
 from logs import FIVE_CUSTOMERS, TEN_ROWS_ANSWER, TEN_ROWS_HISTORIES
 from spark_seqpat.algorithms.apriori_some import backward_phase, forward_phase
-from spark_seqpat.kernels.transform import Mapping, transform
+from spark_seqpat.kernels.transform import transform
+from spark_seqpat.model.matcher import Mapping
 
 ALGORITHMS = ["apriori-all", "apriori-some", "dynamic-some", "gsp"]
 

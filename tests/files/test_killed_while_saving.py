@@ -8,9 +8,9 @@ import pytest
 
 from logs import ROOT, answer
 from spark_seqpat import InputError
-from spark_seqpat.storage.files import Files
-from spark_seqpat.storage.folder import read_folder
-from spark_seqpat.storage.results import claim, save_result
+from spark_seqpat.engines.files import Files
+from spark_seqpat.results.folder import read_folder
+from spark_seqpat.results.publish import claim, save_result
 
 
 def save(files, tables, path, overwrite):

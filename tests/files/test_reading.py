@@ -8,10 +8,10 @@ import pytest
 
 from logs import COLUMNS, frame
 from spark_seqpat import InputError, UsageError
-from spark_seqpat.events.log import read_log
-from spark_seqpat.settings import Settings
-from spark_seqpat.storage.logs import read_source
-from spark_seqpat.storage.source import Source
+from spark_seqpat.model.settings import Settings
+from spark_seqpat.reading.formats import read_source
+from spark_seqpat.reading.log import read_log
+from spark_seqpat.reading.source import Source
 
 CLEAN = "customer,time,item\n007,1,NA\n7,2,tea\n"
 EVENTS = [("007", 1, "NA"), ("7", 2, "tea")]

@@ -6,8 +6,8 @@ from chispa import assert_df_equality
 
 from logs import COLUMNS, ROOT, answer, frame
 from spark_seqpat import InputError, SeqpatError, UsageError, load, mine
+from spark_seqpat.engines.files import Files
 from spark_seqpat.report.page import report_html
-from spark_seqpat.storage.files import Files
 
 
 @pytest.fixture(scope="module")

@@ -20,14 +20,14 @@ from logs import (
     frame,
 )
 from spark_seqpat import LimitError, SetupError, mine
-from spark_seqpat.cluster import histories as on_spark
-from spark_seqpat.cluster import packing
-from spark_seqpat.cluster.exchange import reduce_within
-from spark_seqpat.cluster.frames import to_table
-from spark_seqpat.cluster.sort_phase import sort_phase
-from spark_seqpat.events.log import read_log
-from spark_seqpat.quest import Quest, generate
-from spark_seqpat.settings import Settings
+from spark_seqpat.analysis import packing
+from spark_seqpat.api.generate import Quest, generate
+from spark_seqpat.engines import classic as on_spark
+from spark_seqpat.engines.exchange import reduce_within
+from spark_seqpat.engines.frames import to_table
+from spark_seqpat.engines.sort_phase import sort_phase
+from spark_seqpat.model.settings import Settings
+from spark_seqpat.reading.log import read_log
 from strategies import random_histories
 
 HISTORIES = random_histories(7, customers=(25, 25))

@@ -6,9 +6,9 @@ import pytest
 
 from logs import COLUMNS, frame
 from spark_seqpat import InputError, UsageError
-from spark_seqpat.clock import Clock
-from spark_seqpat.events.log import read_log
-from spark_seqpat.settings import Settings
+from spark_seqpat.model.clock import Clock
+from spark_seqpat.model.settings import Settings
+from spark_seqpat.reading.log import read_log
 
 
 def log_of(spark, values, kind="string", known=None, **options):

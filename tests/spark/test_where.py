@@ -2,8 +2,8 @@ import pytest
 
 from logs import COLUMNS, frame
 from spark_seqpat import UsageError
-from spark_seqpat.events.log import read_log
-from spark_seqpat.settings import Settings
+from spark_seqpat.model.settings import Settings
+from spark_seqpat.reading.log import read_log
 
 SCHEMA = "customer string, time string, item string, `Unit Price` string, cost string"
 ROWS = [

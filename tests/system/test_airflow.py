@@ -11,7 +11,7 @@ import pytest
 
 from commands import run
 from logs import ROOT, answer
-from spark_seqpat.storage.folder import read_folder
+from spark_seqpat.results.folder import read_folder
 
 pytestmark = pytest.mark.system
 

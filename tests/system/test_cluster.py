@@ -13,7 +13,7 @@ import pytest
 
 from commands import flags, run
 from logs import EXAMPLE, EXAMPLE_COLUMNS, RETAIL, ROOT, answer, retail_answer
-from spark_seqpat.storage.folder import read_folder
+from spark_seqpat.results.folder import read_folder
 
 pytestmark = pytest.mark.system
 SPARK_HOME = Path(pyspark.__file__).parent

@@ -1,0 +1,91 @@
+"""What `mine` returns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from os import PathLike
+from typing import Any
+from urllib.parse import unquote
+
+from pyspark.sql import DataFrame, SparkSession
+
+from spark_seqpat.api.match import match
+from spark_seqpat.api.predict import Request, predict
+from spark_seqpat.engines.files import Files
+from spark_seqpat.engines.frames import to_frame
+from spark_seqpat.model.settings import Moment
+from spark_seqpat.model.tables import Tables
+from spark_seqpat.report.page import notebook_html, report_html
+from spark_seqpat.report.summary import headline
+from spark_seqpat.results.publish import claim, load_result, save_result
+
+
+class Result:
+    """Patterns, rules and the manifest. It holds no Spark resources."""
+
+    def __init__(
+        self, spark: SparkSession, tables: Tables, source: DataFrame | None = None
+    ) -> None:
+        self.tables, self._spark, self._source = tables, spark, source
+
+    @property
+    def manifest(self) -> dict[str, Any]:
+        return self.tables.manifest
+
+    @cached_property
+    def patterns(self) -> DataFrame:
+        """`sequence` and `freq` as in MLlib, with `support`, `pattern` and `pattern_id`."""
+        return to_frame(self._spark, self.tables.patterns)
+
+    @cached_property
+    def rules(self) -> DataFrame | None:
+        """None unless `min_confidence` was given."""
+        return None if self.tables.rules is None else to_frame(self._spark, self.tables.rules)
+
+    def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write a folder, on any file system that Spark reads. It is never left half-written."""
+        files = Files(self._spark)
+        inputs = map(unquote, self._source.inputFiles()) if self._source is not None else ()
+        claim(files, str(path), overwrite, inputs)
+        save_result(files, self.tables, report_html(self.tables), str(path))
+
+    def predict(
+        self,
+        df: DataFrame,
+        *,
+        top: int = 10,
+        as_of: Moment | None = None,
+        new_only: bool = False,
+        due_only: bool = False,
+        exclude: DataFrame | None = None,
+        items: Iterable[object] | None = None,
+    ) -> DataFrame:
+        """Each customer's `top` next items, from a log with the same columns as the one mined.
+
+        Only rows before `as_of` count; by default all do. `new_only` leaves out what the customer
+        has bought, `due_only` what is outside its usual wait, and `exclude` the (customer, item)
+        pairs of earlier offers. `items` lists what is on offer.
+        """
+        return predict(self.tables, df, Request(top, as_of, new_only, due_only, exclude, items))
+
+    def match(self, df: DataFrame, patterns: str | Sequence[str] | None = None) -> DataFrame:
+        """One row per customer and pattern that they support, with the times of the earliest match.
+
+        `patterns` are ids or texts such as "a + b -> c"; by default, all of this result's.
+        """
+        return match(self.tables, df, [patterns] if isinstance(patterns, str) else patterns)
+
+    def __repr__(self) -> str:
+        top = self.tables.patterns.slice(0, 10).to_pylist()
+        return "\n".join(
+            [headline(self.tables), *(f"{p['freq']:>9,}  {p['pattern']}" for p in top)]
+        )
+
+    def _repr_html_(self) -> str:
+        return notebook_html(self.tables)
+
+
+def load(spark: SparkSession, path: str | PathLike[str]) -> Result:
+    """Open a saved result."""
+    return Result(spark, load_result(Files(spark), str(path)))

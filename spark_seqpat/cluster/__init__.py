@@ -1,1 +1,0 @@
-"""Histories on Spark: the sort phase, persisted blocks, and one distributed pass."""

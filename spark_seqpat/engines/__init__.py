@@ -1,0 +1,1 @@
+"""Spark: the sort phase, stored histories, distributed passes and file systems."""

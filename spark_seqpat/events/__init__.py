@@ -1,1 +1,0 @@
-"""From a DataFrame as the user has it to clean (customer, time, item) events."""

@@ -1,0 +1,128 @@
+"""Filtering, recoding and searching the arrays of a block."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spark_seqpat.kernels.compiled import kernel
+from spark_seqpat.model.block import Block
+from spark_seqpat.model.ragged import Ints, Mask
+
+
+def keep(block: Block, items: Mask) -> Block:
+    """The same histories and baskets, with only the marked entries of `block.items`."""
+    return Block(block.histories, *_keep(block.baskets, block.items, items), block.times)
+
+
+def recoded(block: Block, codes: Ints) -> Block:
+    """Give items their codes. Items with a negative code go, as do repeats within a basket,
+    and baskets left empty. Emptied histories stay, so that histories keep their numbers."""
+    return Block(*_recode(block, codes.astype(np.int32), int(codes.max(initial=0)) + 1))
+
+
+def first_purchases(block: Block) -> Mask:
+    """Mark the entries where a history has an item for the first time."""
+    return _first_seen(block.item_starts, block.items, int(block.items.max(initial=0)) + 1)
+
+
+def last_purchases(block: Block) -> Mask:
+    return first_purchases(block.reversed())[::-1].copy()
+
+
+def digests(block: Block) -> NDArray[np.uint64]:
+    """A hash of each history's events, whatever their order within a basket."""
+    return _digests(block)
+
+
+def beyond(block: Block, span: int) -> Ints:
+    """For each basket, the first one more than `span` later, or else the end of its history."""
+    if span == 0:
+        return np.arange(1, len(block.baskets), dtype=np.int32)
+    return _beyond(block.histories, block.times, span)
+
+
+@kernel
+def _keep(baskets: Ints, items: Ints, marked: Mask) -> tuple[Ints, Ints]:
+    kept = np.empty(len(items), np.int32)
+    before = np.empty(len(items) + 1, np.int32)
+    size = 0
+    for entry in range(len(items)):
+        before[entry] = size
+        kept[np.uintp(size)] = items[entry]
+        size += marked[entry]
+    before[len(items)] = size
+    starts = np.empty(len(baskets), np.int32)
+    for basket in range(len(baskets)):
+        starts[basket] = before[np.uintp(baskets[basket])]
+    return starts, kept[:size]
+
+
+@kernel
+def _recode(block: Block, codes: Ints, alphabet: int) -> tuple[Ints, Ints, Ints, Ints]:
+    histories = np.zeros(len(block.histories), np.int32)
+    baskets = np.zeros(len(block.baskets), np.int32)
+    items = np.empty(len(block.items), np.int32)
+    times = np.empty(len(block.times), np.int64)
+    seen_in = np.zeros(alphabet, np.int32)
+    size = count = 0
+    for history in range(len(histories) - 1):
+        for basket in range(block.histories[history], block.histories[history + 1]):
+            for entry in range(block.baskets[basket], block.baskets[basket + 1]):
+                code = codes[block.items[entry]]
+                if code >= 0 and seen_in[code] != basket + 1:
+                    seen_in[code] = basket + 1
+                    items[size] = code
+                    size += 1
+            if size > baskets[count]:
+                times[count] = block.times[basket]
+                count += 1
+                baskets[count] = size
+        histories[history + 1] = count
+    return histories, baskets[: count + 1], items[:size], times[:count]
+
+
+@kernel
+def _first_seen(starts: Ints, items: Ints, alphabet: int) -> Mask:
+    first = np.empty(len(items), np.bool_)
+    seen_in = np.zeros(alphabet, np.int32)
+    for history in range(1, len(starts)):
+        for entry in range(np.uintp(starts[history - 1]), np.uintp(starts[history])):
+            item = np.uintp(items[entry])
+            first[entry] = seen_in[item] != history
+            seen_in[item] = history
+    return first
+
+
+@kernel
+def _beyond(histories: Ints, times: Ints, span: int) -> Ints:
+    beyond = np.empty(len(times), np.int32)
+    for history in range(len(histories) - 1):
+        later, stop = histories[history], histories[history + 1]
+        for basket in range(histories[history], stop):
+            while later < stop and times[later] - times[basket] <= span:
+                later += 1
+            beyond[basket] = later
+    return beyond
+
+
+@kernel
+def _digests(block: Block) -> NDArray[np.uint64]:
+    digests = np.zeros(len(block.histories) - 1, np.uint64)
+    for history in range(len(digests)):
+        digest = np.uint64(0)
+        for basket in range(block.histories[history], block.histories[history + 1]):
+            time = _mix(np.uint64(block.times[basket]))
+            for entry in range(block.baskets[basket], block.baskets[basket + 1]):
+                digest += _mix(time + np.uint64(block.items[entry]))
+        digests[history] = _mix(digest)
+    return digests
+
+
+@kernel
+def _mix(value: np.uint64) -> np.uint64:
+    """SplitMix64's output function."""
+    value += np.uint64(0x9E3779B97F4A7C15)
+    value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    value = (value ^ (value >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return value ^ (value >> np.uint64(31))

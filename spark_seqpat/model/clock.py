@@ -1,0 +1,66 @@
+"""What the numbers in the time column mean, once the log has been read."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta, timezone, tzinfo
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+from spark_seqpat.model.errors import UsageError
+from spark_seqpat.model.settings import Moment
+
+EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
+MICROSECOND = timedelta(microseconds=1)
+
+
+@dataclass(frozen=True)
+class Clock:
+    """Instants are microseconds since 1970. `local` ones were written without a zone, or are the
+    dates of baskets, and count as if they were UTC. `zoned` ones are true instants.
+
+    `spelling` is how the column was read, which settles a later log that is ambiguous by itself.
+    """
+
+    kind: Literal["number", "local", "zoned"]
+    zone: str = "UTC"
+    spelling: str | None = None
+
+    @property
+    def instants(self) -> bool:
+        return self.kind != "number"
+
+    @property
+    def _tzinfo(self) -> tzinfo:
+        return ZoneInfo(self.zone) if self.kind == "zoned" else timezone.utc
+
+    def time_of(self, moment: Moment, option: str) -> int:
+        """A date that the user gave, in the log's unit.
+
+        >>> Clock("zoned", "Europe/Berlin").time_of("1970-01-01 01:00:01", "--since")
+        1000000
+        """
+        text = moment.isoformat() if isinstance(moment, date) else str(moment).strip()
+        try:
+            if not self.instants:
+                return int(text)
+            parsed = datetime.fromisoformat(text.replace("Z", "+00:00"))
+        except ValueError:
+            example = "2011-06-01 or 2011-06-01T08:30" if self.instants else "a whole number"
+            kind = "dates" if self.instants else "plain numbers"
+            raise UsageError(
+                f"Times are {kind}, so {option} takes {example}; got {text!r}."
+            ) from None
+        if parsed.tzinfo is not None and self.kind == "local":
+            parsed = parsed.astimezone(ZoneInfo(self.zone)).replace(tzinfo=None)
+        if parsed.tzinfo is None:
+            parsed = parsed.replace(tzinfo=self._tzinfo)
+        return (parsed - EPOCH) // MICROSECOND
+
+    def spell(self, time: int) -> str:
+        if not self.instants:
+            return str(time)
+        moment = (EPOCH + time * MICROSECOND).astimezone(self._tzinfo)
+        if self.kind == "zoned":
+            return moment.isoformat(" ")
+        return moment.replace(tzinfo=None).isoformat(" ").removesuffix(" 00:00:00")

@@ -1,0 +1,58 @@
+"""Patterns in the form that the executors search for."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from spark_seqpat.model.patterns import Patterns
+from spark_seqpat.model.ragged import Ints, Ragged
+from spark_seqpat.model.timing import Timing
+from spark_seqpat.model.trie import Trie, build_trie
+
+
+class Mapping(NamedTuple):
+    """The litemset mapping: a trie over items, and each node's litemset number or -1."""
+
+    trie: Trie
+    numbers: Ints
+    litemsets: int
+
+    @classmethod
+    def of(cls, litemsets: Ragged) -> Mapping:
+        """Litemset i is row i. Rows are distinct."""
+        trie, nodes = build_trie(litemsets, int(litemsets.values.max(initial=0)) + 1)
+        numbers = np.full(trie.nodes, -1, np.int32)
+        numbers[nodes] = np.arange(len(litemsets))
+        return cls(trie, numbers, len(litemsets))
+
+
+class Matcher(NamedTuple):
+    """All that an executor needs to find some patterns: what a pass broadcasts."""
+
+    mapping: Mapping
+    trie: Trie
+    timing: Timing
+
+    @classmethod
+    def of(cls, patterns: Patterns, timing: Timing) -> tuple[Matcher, Ints]:
+        """The matcher, and the trie node of each pattern."""
+        used = patterns.compact()
+        trie, nodes = build_trie(used.sequences, len(used.litemsets))
+        return cls(Mapping.of(used.litemsets), trie, timing), nodes
+
+
+class Selection(NamedTuple):
+    """A matcher for distinct patterns, with each node's pattern number, or -1 for a mere prefix."""
+
+    matcher: Matcher
+    numbers: Ints
+    patterns: int
+
+    @classmethod
+    def of(cls, patterns: Patterns, timing: Timing) -> Selection:
+        matcher, nodes = Matcher.of(patterns, timing)
+        numbers = np.full(matcher.trie.nodes, -1, np.int32)
+        numbers[nodes] = np.arange(len(patterns))
+        return cls(matcher, numbers, len(patterns))

@@ -1,0 +1,80 @@
+"""Durations, and GSP's three time constraints."""
+
+from __future__ import annotations
+
+import re
+from datetime import timedelta
+from decimal import Decimal
+from typing import NamedTuple, TypeAlias
+
+from spark_seqpat.model.errors import UsageError
+
+# Instants are held as microseconds since 1970.
+SECOND = 1_000_000
+DAY = 86_400 * SECOND
+UNITS = {"s": SECOND, "m": 60 * SECOND, "h": 3_600 * SECOND, "d": DAY, "w": 7 * DAY}
+FOREVER = 2**63 - 1
+
+Duration: TypeAlias = str | int | timedelta
+
+
+class Timing(NamedTuple):
+    """The constraints in the log's own unit. The defaults constrain nothing."""
+
+    window: int = 0
+    min_gap: int = 0
+    max_gap: int = FOREVER
+
+    @property
+    def has_max_gap(self) -> bool:
+        return self.max_gap != FOREVER
+
+
+class Span(NamedTuple):
+    """A duration as the user gave it: microseconds if it had a unit, else a plain number."""
+
+    amount: int
+    has_unit: bool
+
+    @classmethod
+    def parse(cls, option: str, duration: Duration) -> Span:
+        """
+        >>> Span.parse("--max-gap", "1.5s"), Span.parse("--max-gap", 3)
+        (Span(amount=1500000, has_unit=True), Span(amount=3, has_unit=False))
+        """
+        text = str(duration).strip().lower()
+        if text.isascii() and text.isdigit():
+            return cls(min(int(text), FOREVER), has_unit=False)
+        if not (match := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw])", text)):
+            raise UsageError(
+                f"{option} takes a duration such as 90s, 15m, 12h, 30d or 2w, or a whole number "
+                f"when times are numbers; got {duration!r}."
+            )
+        return cls(min(int(Decimal(match[1]) * UNITS[match[2]]), FOREVER), has_unit=True)
+
+
+def span_of(option: str, duration: Duration, instants: bool) -> int:
+    """The duration in the log's unit. `instants` says whether its times are instants or numbers."""
+    amount, has_unit = Span.parse(option, duration)
+    if amount and instants and not has_unit:
+        raise UsageError(f"Times are dates, so {option} needs a unit, as in {duration}d.")
+    if amount and has_unit and not instants:
+        raise UsageError(
+            f"Times are plain numbers, so {option} takes a plain number, not {duration}. "
+            "If they count seconds since 1970, add --time-format epoch."
+        )
+    return amount
+
+
+def spell(amount: float, instants: bool) -> str:
+    """A measured duration for people to read.
+
+    >>> spell(36 * UNITS["h"], True), spell(90 * SECOND, True), spell(3, False)
+    ('36 hours', '90 seconds', '3')
+    """
+    if not instants:
+        return f"{amount:.0f}"
+    for unit, name in ("d", "days"), ("h", "hours"), ("m", "minutes"):
+        if amount >= 2 * UNITS[unit]:
+            return f"{amount / UNITS[unit]:.0f} {name}"
+    return f"{amount / SECOND:.0f} seconds"

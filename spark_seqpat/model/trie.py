@@ -1,0 +1,47 @@
+"""Prefix tries, for litemsets over items and for sequences over litemsets."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from spark_seqpat.model.ragged import Ints, Ragged, changes, starts_of
+
+
+class Trie(NamedTuple):
+    """Nodes are numbered level by level, and node s < `alphabet` is the row [s] itself.
+
+    Node n has the children `children[n]:children[n + 1]`, in rising order of `symbols`.
+    """
+
+    alphabet: int
+    depth: int
+    children: Ints
+    symbols: Ints
+
+    @property
+    def nodes(self) -> int:
+        return len(self.symbols)
+
+
+def build_trie(rows: Ragged, alphabet: int) -> tuple[Trie, Ints]:
+    """The trie of non-empty rows of symbols, and the node at which each row ends."""
+    nodes = rows.firsts.astype(np.int64)
+    parents: list[Ints] = [np.empty(0, np.int64)]
+    symbols: list[Ints] = [np.arange(alphabet)]
+    size, lengths, longer = alphabet, rows.lengths, np.arange(len(rows))
+    while len(longer := longer[lengths[longer] > len(symbols)]):
+        parent, symbol = nodes[longer], rows.values[rows.starts[longer] + len(symbols)]
+        edges = parent * alphabet + symbol
+        # Candidates come in a few sorted runs, which a stable sort merges in linear time.
+        order = np.argsort(edges, kind="stable")
+        new = changes(edges[order])
+        nodes[longer[order]] = np.cumsum(new) + (size - 1)
+        distinct = order[new]
+        parents.append(parent[distinct])
+        symbols.append(symbol[distinct])
+        size += len(distinct)
+    children = starts_of(np.bincount(np.concatenate(parents), minlength=size), np.int32) + alphabet
+    flat = np.concatenate(symbols, dtype=np.int32)
+    return Trie(alphabet, len(symbols), children.astype(np.int32), flat), nodes

@@ -1,0 +1,144 @@
+"""Where a log is, and which files that means."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import reduce
+from typing import NamedTuple, TypeVar
+
+from pyspark.sql import DataFrame
+
+from spark_seqpat.engines.files import Entry, Files
+from spark_seqpat.model.errors import InputError, UsageError
+from spark_seqpat.model.paths import MARKER, is_local, local_path, shown
+from spark_seqpat.reading.columns import quoted
+
+Seen = TypeVar("Seen")
+
+# What lies beside data in a folder without being data.
+_CLUTTER = re.compile(r"(?i)[._].*|~\$.*|(readme|licen[sc]e)(\..*)?|thumbs\.db|desktop\.ini")
+# Spark passes over these without a word, even when they are named.
+_HIDDEN_FROM_SPARK = re.compile(r"\..*|_[^=]*|.*\._COPYING_")
+_LIKE_A_LOG = re.compile(r"(?i)_.*\.[ct]sv(\.gz)?")
+_PARTITION = re.compile(r"([^=/]+)=[^/]*")
+_TABLE_FORMATS = {"_delta_log": "delta", ".hoodie": "hudi"}
+
+
+@dataclass(frozen=True)
+class Source:
+    """`options` go to Spark's reader. They may hold passwords, so they are never stored."""
+
+    paths: Sequence[str]
+    format: str | None = None
+    encoding: str = "utf-8"
+    multiline: bool = False
+    options: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+    def __post_init__(self) -> None:
+        try:
+            codecs.lookup(self.encoding)
+        except LookupError:
+            raise UsageError(
+                f"--encoding takes a name such as utf-8 or windows-1252; got {self.encoding!r}."
+            ) from None
+
+    @property
+    def charset(self) -> str:
+        """The encoding by a name that Java knows as well."""
+        name = codecs.lookup(self.encoding).name.removesuffix("-sig")
+        return re.sub(r"-(le|be)$", r"\1", name).replace("iso8859", "iso-8859")
+
+
+class Partitioning(NamedTuple):
+    """The folders such as country=UK that lie between `base` and a file."""
+
+    base: str | None
+    columns: tuple[str, ...]
+
+    @classmethod
+    def of(cls, path: str) -> Partitioning:
+        folders, columns = path.split("/")[:-1], list[str]()
+        while folders and (match := _PARTITION.fullmatch(folders[-1])):
+            columns.insert(0, match[1])
+            folders.pop()
+        return cls("/".join(folders) if columns else None, tuple(columns))
+
+    @property
+    def options(self) -> dict[str, str]:
+        return {"basePath": self.base} if self.base else {}
+
+
+def list_files(files: Files, paths: Sequence[str]) -> list[Entry]:
+    """The non-empty files that the paths, folders and globs name, each once."""
+    found: dict[str, Entry] = {}
+    for path in paths:
+        _check_name(path)
+        named = files.entry(path)
+        matches = [named] if named else [e for e in files.matching(path) if not _is_clutter(e)]
+        if not matches:
+            raise InputError(f"There is no file or folder {shown(path)}.")
+        found |= {entry.path: entry for match in matches for entry in _within(files, match)}
+    if not (entries := [entry for entry in found.values() if entry.size]):
+        raise InputError(f"No usable rows: {', '.join(map(shown, paths))} is empty.")
+    for entry in entries:
+        _check_name(entry.path)
+        if _HIDDEN_FROM_SPARK.fullmatch(entry.name):
+            raise InputError(
+                f"Spark takes {shown(entry.path)} for a hidden file, and cannot read it. "
+                "Rename it, or name only the other files."
+            )
+    return entries
+
+
+def literal_paths(entries: Sequence[Entry]) -> list[str]:
+    """Spark reads every path as a glob, so a name such as sales[1].csv needs escaping."""
+    return [re.sub(r"([\[\]{}*?\\])", r"\\\1", entry.path) for entry in entries]
+
+
+def look_at_each(entries: Sequence[Entry], look: Callable[[Entry], Seen]) -> list[Seen]:
+    """Several at a time, since on a remote file system nearly all of it is waiting."""
+    with ThreadPoolExecutor(16) as pool:
+        return list(pool.map(look, entries))
+
+
+def united(frames: Sequence[DataFrame]) -> DataFrame:
+    """A column that is text in some files is text in all. ANSI mode would make 7 of 007."""
+    texts = {name.casefold() for df in frames for name, kind in df.dtypes if kind == "string"}
+
+    def with_texts(df: DataFrame) -> DataFrame:
+        others = [n for n, kind in df.dtypes if kind != "string" and n.casefold() in texts]
+        return df.withColumns({n: df[quoted(n)].cast("string") for n in others}) if others else df
+
+    return reduce(lambda a, b: a.unionByName(b, allowMissingColumns=True), map(with_texts, frames))
+
+
+def _check_name(path: str) -> None:
+    if is_local(path) and ":" in local_path(path).name and local_path(path).is_file():
+        raise InputError(
+            f"Spark cannot read a file with a colon in its name. Rename {shown(path)}."
+        )
+
+
+def _is_clutter(entry: Entry) -> bool:
+    if entry.is_folder:
+        return bool(_CLUTTER.fullmatch(entry.name)) and "=" not in entry.name
+    return bool(_CLUTTER.fullmatch(entry.name)) and not _LIKE_A_LOG.fullmatch(entry.name)
+
+
+def _within(files: Files, entry: Entry) -> Iterator[Entry]:
+    if not entry.is_folder:
+        yield entry
+        return
+    children = files.children(entry.path)
+    names = {child.name for child in children}
+    for name in names & _TABLE_FORMATS.keys():
+        # Its files include rows that have since been deleted or replaced.
+        raise InputError(f"{shown(entry.path)} is a table: add --format {_TABLE_FORMATS[name]}.")
+    if MARKER not in names:
+        for child in children:
+            if not _is_clutter(child):
+                yield from _within(files, child)

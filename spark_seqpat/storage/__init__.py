@@ -1,1 +1,0 @@
-"""Logs in from files, and results out and back."""
