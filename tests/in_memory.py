@@ -8,11 +8,11 @@ import numpy as np
 
 from brute_force import extended
 from spark_seqpat.algorithms.counting import Counter
-from spark_seqpat.algorithms.focus import Focus
 from spark_seqpat.algorithms.histories import Total
 from spark_seqpat.algorithms.litemsets import litemset_phase
 from spark_seqpat.algorithms.maximal import maximal_phase
 from spark_seqpat.algorithms.query import Query
+from spark_seqpat.algorithms.required_items import RequiredItems
 from spark_seqpat.algorithms.search import find_frequent
 from spark_seqpat.kernels.sums import add_counts
 from spark_seqpat.model.block import Block
@@ -56,7 +56,9 @@ class Run:
             min_count,
             np.array([tally[item] for item in self.items], np.int64),
             settings.timing(instants=False),
-            Focus(**{n: self.codes.get(options[n], -1) for n in ITEM_FILTERS if n in options}),
+            RequiredItems(
+                **{n: self.codes.get(options[n], -1) for n in ITEM_FILTERS if n in options}
+            ),
             Ragged.of([self.codes[g] for g in groups.get(i, ())] for i in self.items)
             if groups
             else None,

@@ -3,10 +3,10 @@ import sys
 from zipfile import ZipFile
 from zipimport import zipimporter
 
-from spark_seqpat.engines.worker import settle_worker
+from spark_seqpat.engines.worker import speed_up_worker
 
 
-def test_a_settled_worker_has_no_archive_to_reread_and_still_imports_from_one(
+def test_a_sped_up_worker_has_no_archive_to_reread_and_still_imports_from_one(
     tmp_path, monkeypatch
 ):
     with ZipFile(tmp_path / "shipped.zip", "w") as archive:
@@ -20,5 +20,5 @@ def test_a_settled_worker_has_no_archive_to_reread_and_still_imports_from_one(
     for name in "first", "second":
         assert importlib.import_module(f"shipped.{name}").name == name
         assert has_archives()
-        settle_worker("a task")
+        speed_up_worker("a task")
         assert not has_archives()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_seqpat.kernels.join import NOTHING, Family, join, locate
+from spark_seqpat.kernels.join import NOTHING, LitemsetIndex, join, locate
 from spark_seqpat.model.ragged import Ints, Ragged, starts_of
 
 
@@ -26,7 +26,7 @@ class Litemsets(NamedTuple):
     """The litemset mapping: litemset n is `itemsets[n]`."""
 
     itemsets: Ragged
-    family: Family
+    neighbours: LitemsetIndex
 
     @classmethod
     def of(cls, by_size: list[Ints]) -> Litemsets:
@@ -42,12 +42,13 @@ class Litemsets(NamedTuple):
         prefixes = deletions.lasts[items:]
         supersets = starts_of(np.bincount(prefixes, minlength=len(itemsets))) + items
         return cls(
-            itemsets, Family(items, itemsets.starts, deletions.values, supersets, itemsets.lasts)
+            itemsets,
+            LitemsetIndex(items, itemsets.starts, deletions.values, supersets, itemsets.lasts),
         )
 
 
 def apriori_generate(
-    cell: Cell, known: Mapping[Cell, Ints], family: Family, contiguous: bool, piece: int
+    cell: Cell, known: Mapping[Cell, Ints], index: LitemsetIndex, contiguous: bool, piece: int
 ) -> Iterator[Ints]:
     """The cell's candidates, in pieces of about `piece` litemset numbers.
 
@@ -59,8 +60,8 @@ def apriori_generate(
     for parents, new_element in zip(sources, (True, False), strict=True):
         parent = 0
         while parent < len(parents):
-            out = np.empty((piece // cell.length + family.items, cell.length), np.int32)
-            parent, size = join(parents, parent, new_element, *sources, family, contiguous, out)
+            out = np.empty((piece // cell.length + index.items, cell.length), np.int32)
+            parent, size = join(parents, parent, new_element, *sources, index, contiguous, out)
             if size:
                 yield out[:size].copy()
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-from spark_seqpat.algorithms.focus import Focus, focus_on
+from spark_seqpat.algorithms.required_items import RequiredItems, narrow
 from spark_seqpat.model.block import Block
 from spark_seqpat.model.counts import Counts
 
@@ -43,21 +43,21 @@ class Histories(Protocol):
 
 
 @dataclass(frozen=True)
-class FocusedHistories:
+class NarrowedHistories:
     """Histories cut down, in each pass, to where patterns with the required items can lie."""
 
     histories: Histories
-    focus: Focus
+    required: RequiredItems
     window: int
 
     def total(self, job: Job, threshold: int, limit: int) -> Total:
-        arguments = self.focus, self.window, job.kernel, job.arguments
+        arguments = self.required, self.window, job.kernel, job.arguments
         return self.histories.total(
-            job._replace(kernel=_focused, arguments=arguments), threshold, limit
+            job._replace(kernel=_narrowed, arguments=arguments), threshold, limit
         )
 
 
-def _focused(
-    block: Block, focus: Focus, window: int, kernel: Kernel, arguments: tuple[Any, ...]
+def _narrowed(
+    block: Block, required: RequiredItems, window: int, kernel: Kernel, arguments: tuple[Any, ...]
 ) -> Iterator[Counts]:
-    return kernel(focus_on(block, focus, window), *arguments)
+    return kernel(narrow(block, required, window), *arguments)

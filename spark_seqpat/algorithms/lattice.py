@@ -178,9 +178,9 @@ class Lattice:
             freq = freq[len(rows) :]
 
     def _generate(self, wave: Wave, piece: int) -> Iterator[tuple[Cell, Ints]]:
-        family = self.litemsets.family
+        index = self.litemsets.neighbours
         for cell in wave:
-            for rows in apriori_generate(cell, self.rows, family, self.contiguous, piece):
+            for rows in apriori_generate(cell, self.rows, index, self.contiguous, piece):
                 yield cell, rows[self._allowed(rows)] if self.forbids_repeats else rows
 
     def _allowed(self, rows: Ints) -> Mask:
@@ -189,4 +189,4 @@ class Lattice:
             return np.ones(len(rows), np.bool_)
         itemsets = self.litemsets.itemsets
         firsts = itemsets.values[itemsets.starts[rows[:, 0]]]
-        return ~self.query.related(firsts, self.litemsets.family.last_items[rows[:, -1]])
+        return ~self.query.related(firsts, self.litemsets.neighbours.last_items[rows[:, -1]])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_seqpat.algorithms.focus import Focus
+from spark_seqpat.algorithms.required_items import RequiredItems
 from spark_seqpat.model.patterns import Patterns
 from spark_seqpat.model.ragged import Ints, Mask, Ragged, owners_of
 from spark_seqpat.model.settings import Settings
@@ -31,7 +31,7 @@ class Frequent(NamedTuple):
 class Query:
     """Item codes run from the commonest item down, so any threshold keeps a prefix of them.
 
-    `groups[code]` lists the item's groups when levels are mixed. In `focus`, -1 stands for an
+    `groups[code]` lists the item's groups when levels are mixed. In `required`, -1 stands for an
     item that is too rare to have a code.
     """
 
@@ -39,7 +39,7 @@ class Query:
     min_count: int
     item_freq: Ints
     timing: Timing = field(default_factory=Timing)
-    focus: Focus = field(default_factory=Focus)
+    required: RequiredItems = field(default_factory=RequiredItems)
     groups: Ragged | None = None
     widest_basket: int = UNLIMITED
 
@@ -73,7 +73,7 @@ class Query:
         The other filters never let a failing candidate be counted.
         """
         wanted = patterns.lengths >= self.settings.min_length
-        for role, item in self.focus._asdict().items():
+        for role, item in self.required._asdict().items():
             if item is None:
                 continue
             holds = patterns.litemsets_with(np.arange(len(self.item_freq)) == item)

@@ -8,12 +8,12 @@ from spark_seqpat.algorithms.apriori_all import apriori_all
 from spark_seqpat.algorithms.apriori_some import apriori_some
 from spark_seqpat.algorithms.counting import Counter
 from spark_seqpat.algorithms.dynamic_some import dynamic_some
-from spark_seqpat.algorithms.focus import Focus
 from spark_seqpat.algorithms.gsp import gsp
-from spark_seqpat.algorithms.histories import FocusedHistories, Histories
+from spark_seqpat.algorithms.histories import Histories, NarrowedHistories
 from spark_seqpat.algorithms.lattice import Lattice
 from spark_seqpat.algorithms.litemsets import litemset_phase
 from spark_seqpat.algorithms.query import Frequent, Query
+from spark_seqpat.algorithms.required_items import RequiredItems
 from spark_seqpat.algorithms.top_k import top_k
 from spark_seqpat.model.passes import PassLog
 from spark_seqpat.model.patterns import Patterns
@@ -31,10 +31,10 @@ def find_frequent(histories: Histories, query: Query, log: PassLog) -> Frequent:
 
     AprioriSome and DynamicSome leave out some patterns that are not maximal.
     """
-    if -1 in query.focus or not len(query.item_freq):
+    if -1 in query.required or not len(query.item_freq):
         return Frequent(Patterns.of([]), np.empty(0, np.int64))
-    if query.focus != Focus():
-        histories = FocusedHistories(histories, query.focus, query.timing.window)
+    if query.required != RequiredItems():
+        histories = NarrowedHistories(histories, query.required, query.timing.window)
 
     def search(min_count: int) -> Frequent:
         lattice = litemset_phase(Counter(histories, query, log, min_count))

@@ -10,14 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_seqpat.kernels.blocks import keep, recoded
-from spark_seqpat.model.account import Account, Fate
+from spark_seqpat.model.account import Account, Reason
 from spark_seqpat.model.block import Block
 from spark_seqpat.model.ragged import Ints, batches, starts_of
 from spark_seqpat.model.tables import lengths_of
 
 # Item entries packed at a time, which bounds a worker's memory whatever the partition's size.
 PACK = 2_000_000
-ACCOUNT = ["rows", "skipped", "fate", "example"]
+ACCOUNT = ["rows", "skipped", "reason", "example"]
 
 
 class Packed(NamedTuple):
@@ -64,9 +64,9 @@ def _entries(batch: pa.RecordBatch) -> Ints:
 
 
 def _pack(table: pa.Table) -> Packed:
-    skipped = table.select(ACCOUNT).filter(pc.is_valid(table["fate"]))
-    fates = skipped.group_by("fate").aggregate([("skipped", "sum"), ("example", "min")])
-    records = [(f["fate"], f["skipped_sum"], f["example_min"]) for f in fates.to_pylist()]
+    skipped = table.select(ACCOUNT).filter(pc.is_valid(table["reason"]))
+    reasons = skipped.group_by("reason").aggregate([("skipped", "sum"), ("example", "min")])
+    records = [(f["reason"], f["skipped_sum"], f["example_min"]) for f in reasons.to_pylist()]
     if table["rows"].null_count:
         table = table.filter(pc.is_valid(table["rows"]))
 
@@ -85,7 +85,7 @@ def _pack(table: pa.Table) -> Packed:
     rows, empty = table["rows"].to_numpy(), np.diff(block.item_starts) == 0
     records += [
         (None, int(rows[~empty].sum()), None),
-        (Fate.NO_ITEM.value, int(rows[empty].sum()), None),
+        (Reason.NO_ITEM.value, int(rows[empty].sum()), None),
     ]
     columns = table.drop_columns([name, *ACCOUNT])
     return Packed(block, dictionary, columns, Account.of(records))

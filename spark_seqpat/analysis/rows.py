@@ -29,7 +29,7 @@ class Catalogue(NamedTuple):
     rule_ids: pa.Array
 
 
-class Sought(NamedTuple):
+class PatternsToMatch(NamedTuple):
     """The patterns to match, with each one's length, id and text."""
 
     selection: Selection
@@ -74,19 +74,19 @@ def offer_rows(catalogue: Catalogue, now: int | None, packed: Packed) -> Iterato
         )
 
 
-def match_rows(sought: Sought, packed: Packed) -> Iterator[pa.RecordBatch]:
-    block, customers = packed.coded(sought.items), packed.columns["customer"].combine_chunks()
-    longest = int(sought.lengths.max(initial=1))
-    for found in find(block, sought.selection, trace=longest):
-        lengths = sought.lengths[found.patterns]
+def match_rows(wanted: PatternsToMatch, packed: Packed) -> Iterator[pa.RecordBatch]:
+    block, customers = packed.coded(wanted.items), packed.columns["customer"].combine_chunks()
+    longest = int(wanted.lengths.max(initial=1))
+    for found in find(block, wanted.selection, trace=longest):
+        lengths = wanted.lengths[found.patterns]
         # Runs are traced from the last element back.
         runs = found.runs[:, ::-1][np.arange(longest)[::-1] < lengths[:, None]]
         starts = starts_of(lengths, np.int32)
         yield pa.record_batch(
             {
                 "customer": customers.take(found.histories),
-                "pattern_id": sought.ids.take(found.patterns),
-                "pattern": sought.texts.take(found.patterns),
+                "pattern_id": wanted.ids.take(found.patterns),
+                "pattern": wanted.texts.take(found.patterns),
                 "begins": pa.ListArray.from_arrays(starts, block.times[runs[:, 0]]),
                 "times": pa.ListArray.from_arrays(starts, block.times[runs[:, 1]]),
             }

@@ -16,7 +16,7 @@ from spark_seqpat.algorithms.query import Frequent
 from spark_seqpat.kernels.blocks import first_purchases, keep
 from spark_seqpat.kernels.waits import BINS, count_waits, quartiles
 from spark_seqpat.model.block import Block
-from spark_seqpat.model.census import Extent
+from spark_seqpat.model.census import LogSize
 from spark_seqpat.model.clock import Clock
 from spark_seqpat.model.counts import Counts
 from spark_seqpat.model.matcher import Selection
@@ -29,14 +29,14 @@ from spark_seqpat.model.vocabulary import Vocabulary
 # Histogram bins that the driver receives in one pass. A rule is charged at least 8 of them, which
 # keeps a pass below the 2**21 rules that the kernel's keys allow.
 HISTOGRAMS = 16_000_000
-RECENT = 14 * DAY
+RECENT_BUYERS_PERIOD = 14 * DAY
 
 
 def find_rules(
-    counter: Counter, frequent: Frequent, vocabulary: Vocabulary, extent: Extent, clock: Clock
+    counter: Counter, frequent: Frequent, vocabulary: Vocabulary, log_size: LogSize, clock: Clock
 ) -> pa.Table:
     """`counter` must see whole histories and have a minimum count of 1."""
-    query, customers = counter.query, extent.customers
+    query, customers = counter.query, log_size.customers
     patterns, freq = frequent.where(frequent.patterns.lengths > 1)
     # These may fail the filters, and a reversed rule may be rare, so none is looked up in F.
     needed = _antecedents(patterns).sequences.followed_by(_consequents(patterns).sequences)
@@ -48,7 +48,7 @@ def find_rules(
     antecedent_freq, consequent_freq, reverse_freq = counts[:, kept]
     confidence = freq / antecedent_freq
     lift = confidence * customers / consequent_freq
-    waits = _wait_quartiles(counter, patterns, freq, extent.tick or 1)
+    waits = _wait_quartiles(counter, patterns, freq, log_size.tick or 1)
     waits /= SECOND if clock.instants else 1
     table = pa.table(
         {
@@ -77,7 +77,12 @@ def with_recent_buyers(counter: Counter, items: pa.Table, last_time: int, clock:
     if not clock.instants or not len(items):
         return items.append_column("recent_freq", items["freq"])
     with counter.log.record(Pass("recent buyers", 1, len(items))) as step:
-        job = Job(counter.log.job_name(step), _count_buyers, (last_time - RECENT,), len(items))
+        job = Job(
+            counter.log.job_name(step),
+            _count_buyers,
+            (last_time - RECENT_BUYERS_PERIOD,),
+            len(items),
+        )
         counts = counter.histories.total(job, 1, job.keys).counts
     return items.append_column("recent_freq", pa.array(counts.dense(len(items))))
 

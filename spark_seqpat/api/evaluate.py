@@ -18,7 +18,7 @@ from spark_seqpat.model.settings import Moment
 from spark_seqpat.model.timing import DAY, FOREVER, Duration, span_of
 
 METHODS = ("rules", "recent best sellers", "all-time best sellers", "buy again")
-RECENT = 28 * DAY
+BEST_SELLER_PERIOD = 28 * DAY
 
 
 class Score(NamedTuple):
@@ -96,7 +96,7 @@ def _score(
 
     # Whoever owns the most items still gets a full list of new ones.
     depth = top + bought.groupBy("customer").count().agg(F.max("count")).collect()[0][0]
-    recent_start = start - RECENT if clock.instants else -FOREVER
+    recent_start = start - BEST_SELLER_PERIOD if clock.instants else -FOREVER
     for name, after in ("recent", recent_start), ("all_time", -FOREVER):
         sellers = bought.where(F.col("last") >= after).groupBy("item").count()
         sellers = sellers.orderBy(F.desc("count"), "item").limit(depth)

@@ -13,7 +13,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from spark_seqpat.analysis.rows import Sought, match_rows
+from spark_seqpat.analysis.rows import PatternsToMatch, match_rows
 from spark_seqpat.api.reapply import reread
 from spark_seqpat.engines.sort_phase import map_blocks, sort_phase
 from spark_seqpat.model.errors import UsageError
@@ -93,7 +93,7 @@ def _mined_period(tables: Tables, df: DataFrame) -> Log:
 def _matches(tables: Tables, vocabulary: Vocabulary, log: Log, patterns: Patterns) -> DataFrame:
     selection = Selection.of(patterns, tables.settings.timing(log.clock.instants))
     ids, texts = vocabulary.ids(patterns), vocabulary.texts(patterns)
-    sought = Sought(selection, vocabulary.items, patterns.lengths, ids, texts)
+    wanted = PatternsToMatch(selection, vocabulary.items, patterns.lengths, ids, texts)
     histories = sort_phase(log.rows)
     schema = T.StructType(
         [
@@ -102,7 +102,7 @@ def _matches(tables: Tables, vocabulary: Vocabulary, log: Log, patterns: Pattern
             *(T.StructField(name, T.ArrayType(T.LongType())) for name in ("begins", "times")),
         ]
     )
-    return map_blocks(histories, partial(match_rows, sought), schema)
+    return map_blocks(histories, partial(match_rows, wanted), schema)
 
 
 def _parse(tables: Tables, vocabulary: Vocabulary, name: str) -> list[list[int]]:

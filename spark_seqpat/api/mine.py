@@ -12,10 +12,10 @@ from pyspark.sql import DataFrame
 
 from spark_seqpat import __version__
 from spark_seqpat.algorithms.counting import Counter
-from spark_seqpat.algorithms.focus import Focus
 from spark_seqpat.algorithms.histories import Histories
 from spark_seqpat.algorithms.maximal import maximal_phase
 from spark_seqpat.algorithms.query import Frequent, Query
+from spark_seqpat.algorithms.required_items import RequiredItems
 from spark_seqpat.algorithms.search import find_frequent
 from spark_seqpat.analysis.rules import find_rules, with_recent_buyers
 from spark_seqpat.api.result import Result
@@ -80,14 +80,14 @@ def mine(
 
         rules, items = None, vocabulary.table
         if settings.confidence is not None:
-            exact, extent = Counter(histories, query, passes, min_count=1), census.extent
-            rules = find_rules(exact, frequent, vocabulary, extent, log.clock)
-            items = with_recent_buyers(exact, items, extent.last_time, log.clock)
+            exact, log_size = Counter(histories, query, passes, min_count=1), census.log_size
+            rules = find_rules(exact, frequent, vocabulary, log_size, log.clock)
+            items = with_recent_buyers(exact, items, log_size.last_time, log.clock)
 
     # 5. Maximal
     with passes.record(Pass("maximal", candidates=len(frequent.freq))) as step:
         answer = maximal_phase(frequent, settings.kind, query.groups)
-        patterns = _pattern_table(answer, vocabulary, census.extent.customers)
+        patterns = _pattern_table(answer, vocabulary, census.log_size.customers)
         step.frequent = len(patterns)
 
     manifest = _manifest(settings, log, census, passes) | {
@@ -122,11 +122,13 @@ def _query(
     timing: Timing,
     groups: pa.Table | None,
 ) -> Query:
-    required = {name: getattr(settings, name) for name in ITEM_FILTERS}
-    focus = Focus(**{name: vocabulary.code(i) for name, i in required.items() if i is not None})
+    names = {name: getattr(settings, name) for name in ITEM_FILTERS}
+    required = RequiredItems(
+        **{name: vocabulary.code(i) for name, i in names.items() if i is not None}
+    )
     codes = vocabulary.groups(groups) if settings.mixes_levels else None
-    widest = census.extent.widest_basket
-    return Query(settings, census.min_count, vocabulary.freq, timing, focus, codes, widest)
+    widest = census.log_size.widest_basket
+    return Query(settings, census.min_count, vocabulary.freq, timing, required, codes, widest)
 
 
 def _pattern_table(answer: Frequent, vocabulary: Vocabulary, customers: int) -> pa.Table:
@@ -142,7 +144,7 @@ def _pattern_table(answer: Frequent, vocabulary: Vocabulary, customers: int) -> 
 
 
 def _manifest(settings: Settings, log: Log, census: Census, passes: PassLog) -> dict[str, Any]:
-    extent = census.extent
+    log_size = census.log_size
     return {
         "format_version": FORMAT_VERSION,
         "version": __version__,
@@ -151,9 +153,9 @@ def _manifest(settings: Settings, log: Log, census: Census, passes: PassLog) -> 
         "algorithm": settings.chosen_algorithm,
         "kind": settings.kind,
         "clock": asdict(log.clock),
-        "period": [log.clock.spell(extent.first_time), log.clock.spell(extent.last_time)],
-        "rows": extent.account.as_json(),
-        "customers": extent.customers,
+        "period": [log.clock.spell(log_size.first_time), log.clock.spell(log_size.last_time)],
+        "rows": log_size.account.as_json(),
+        "customers": log_size.customers,
         "min_count": census.min_count,
         "passes": [asdict(step) for step in passes.passes],
         "skipped_lengths": passes.skipped_lengths,

@@ -14,10 +14,10 @@ from pyspark.sql import Row
 
 from spark_seqpat.engines.exchange import reduce_within
 from spark_seqpat.engines.sort_phase import unpack
-from spark_seqpat.engines.worker import settle_worker
+from spark_seqpat.engines.worker import speed_up_worker
 from spark_seqpat.kernels.blocks import first_purchases
 from spark_seqpat.model.account import Account
-from spark_seqpat.model.census import Census, Extent
+from spark_seqpat.model.census import Census, LogSize
 from spark_seqpat.model.errors import LimitError
 from spark_seqpat.model.settings import Settings
 from spark_seqpat.model.timing import FOREVER
@@ -29,13 +29,13 @@ HELD = 2_000_000
 def take_census(packed: RDD[Row], settings: Settings) -> Census:
     reducers = packed.context.defaultParallelism
     parts = packed.mapPartitions(partial(_count_items, reducers))
-    extents, size, tables = reduce_within(
+    log_sizes, size, tables = reduce_within(
         parts, reducers, partial(_add_up, settings), settings.max_patterns
     )
-    extent: Extent = extents[0]
-    extent.account.check(settings.skip_bad_rows)
-    extent.account.require_rows()
-    min_count = settings.minimum_count(extent.customers)
+    log_size: LogSize = log_sizes[0]
+    log_size.account.check(settings.skip_bad_rows)
+    log_size.account.require_rows()
+    min_count = settings.minimum_count(log_size.customers)
     if size > settings.max_patterns:
         raise LimitError(
             f"Stopped at single items: {size:,} reach {min_count:,} customers, which is past "
@@ -43,18 +43,18 @@ def take_census(packed: RDD[Row], settings: Settings) -> Census:
         )
     # Ties go by the item, so that codes are the same in every run and for a recomputed block.
     items = pa.concat_tables(tables).sort_by([("freq", "descending"), ("item", "ascending")])
-    return Census(extent, min_count, items.combine_chunks())
+    return Census(log_size, min_count, items.combine_chunks())
 
 
 def _count_items(
     reducers: int, rows: Iterable[Row]
-) -> Iterator[tuple[int, tuple[Extent, pa.Table]]]:
-    """Every reducer gets the extent, since its threshold depends on the number of customers."""
+) -> Iterator[tuple[int, tuple[LogSize, pa.Table]]]:
+    """Every reducer gets the log_size, since its threshold depends on the number of customers."""
     entries = 0
     for block, dictionary, _, account in map(unpack, rows):
         entries += len(block.items)
         widths = np.diff(block.baskets)
-        extent = Extent(
+        log_size = LogSize(
             account,
             customers=int(np.count_nonzero(np.diff(block.item_starts))),
             entries=len(block.items),
@@ -68,16 +68,16 @@ def _count_items(
         table = pa.table({"item": dictionary, "freq": freq})
         hashes = np.array([zlib.crc32(str(i).encode()) for i in dictionary.to_pylist()], np.int64)
         for reducer in range(reducers):
-            yield reducer, (extent, table.filter(hashes % reducers == reducer))
-    settle_worker(_count_items)
+            yield reducer, (log_size, table.filter(hashes % reducers == reducer))
+    speed_up_worker(_count_items)
 
 
 def _add_up(
-    settings: Settings, parts: Iterable[tuple[int, tuple[Extent, pa.Table]]]
-) -> tuple[Extent, int, pa.Table | None]:
-    total, tables, room = Extent(Account()), [], HELD
-    for _, (extent, table) in parts:
-        total = total.plus(extent)
+    settings: Settings, parts: Iterable[tuple[int, tuple[LogSize, pa.Table]]]
+) -> tuple[LogSize, int, pa.Table | None]:
+    total, tables, room = LogSize(Account()), [], HELD
+    for _, (log_size, table) in parts:
+        total = total.plus(log_size)
         tables.append(table)
         if (room := room - len(table)) < 0:
             tables, room = [_sum_by_item(tables)], HELD

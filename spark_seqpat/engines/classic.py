@@ -19,7 +19,7 @@ from spark_seqpat.engines.census import take_census
 from spark_seqpat.engines.exchange import reduce_within
 from spark_seqpat.engines.session import described
 from spark_seqpat.engines.sort_phase import packed_blocks, unpack
-from spark_seqpat.engines.worker import settle_worker
+from spark_seqpat.engines.worker import speed_up_worker
 from spark_seqpat.kernels.blocks import digests
 from spark_seqpat.kernels.sums import add_counts
 from spark_seqpat.model.block import Block
@@ -47,10 +47,10 @@ class SparkHistories:
         self, spark: SparkSession, packed: RDD[Row], census: Census, items: Broadcast[pa.Array]
     ) -> None:
         self.census, self._spark, self._packed = census, spark, packed
-        cores, entries = packed.context.defaultParallelism, census.extent.entries
+        cores, entries = packed.context.defaultParallelism, census.log_size.entries
         self._tasks = cores * math.ceil(entries / TASK / cores)
         self._most_blocks = self._tasks + entries // BLOCK
-        is_even = census.extent.largest_partition <= min(TASK, 1.2 * entries / cores)
+        is_even = census.log_size.largest_partition <= min(TASK, 1.2 * entries / cores)
         if is_even and packed.getNumPartitions() == self._tasks:
             pieces = packed.flatMap(partial(_deal, items, 1))
         else:
@@ -117,7 +117,7 @@ def _deal(items: Broadcast[pa.Array], tasks: int, row: Row) -> Iterator[tuple[in
         task_of[np.diff(block.histories) == 0] = -1
         for task in np.unique(task_of[task_of >= 0]).tolist():
             yield task, block.take(np.flatnonzero(task_of == task))
-    settle_worker(_deal)
+    speed_up_worker(_deal)
 
 
 def _gather(pieces: Iterable[tuple[int, Block]]) -> Iterator[Block]:
@@ -129,7 +129,7 @@ def _gather(pieces: Iterable[tuple[int, Block]]) -> Iterator[Block]:
             held, entries = [], 0
     if held:
         yield Block.joined(held)
-    settle_worker(_gather)
+    speed_up_worker(_gather)
 
 
 def _count(
@@ -143,7 +143,7 @@ def _count(
                 for number, first, stop in zip(slices.tolist(), cuts, cuts[1:], strict=False):
                     if first < stop:
                         yield number, pickle.dumps(Counts(keys[first:stop], counts[first:stop]))
-    settle_worker(kernel)
+    speed_up_worker(kernel)
 
 
 def _add_up(

@@ -12,17 +12,17 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import IntegralType, StringType, StructType
 
 from spark_seqpat.analysis.packing import Packed, pack
-from spark_seqpat.engines.worker import settle_worker
-from spark_seqpat.model.account import Fate
+from spark_seqpat.engines.worker import speed_up_worker
+from spark_seqpat.model.account import Reason
 
 
 def sort_phase(rows: DataFrame) -> DataFrame:
-    """One row per history, from the rows of an `events.log.Log`, and one for each fate.
+    """One row per history, from the rows of an `events.log.Log`, and one for each reason.
 
-    `rows` counts a history's rows of the log, and `skipped` those of a fate. Baskets are put in
+    `rows` counts a history's rows of the log, and `skipped` those of a reason. Baskets are put in
     order later, while packing.
     """
-    usable = F.col("fate").isNull()
+    usable = F.col("reason").isNull()
     used, skipped = F.when(usable, F.col("weight")), F.when(~usable, F.col("weight"))
     if "sequence" in rows.columns:
         return rows.withColumns({"rows": used, "skipped": skipped}).drop("weight")
@@ -30,22 +30,22 @@ def sort_phase(rows: DataFrame) -> DataFrame:
         F.collect_list(F.when(usable, F.struct("time", "item"))).alias("events"),
         F.sum(used).alias("rows"),
         F.sum(skipped).alias("skipped"),
-        F.min("fate").alias("fate"),
+        F.min("reason").alias("reason"),
         F.min("example").alias("example"),
     )
     return histories.drop("apart")
 
 
 def _keys(rows: DataFrame) -> list[Column]:
-    """Spark sorts by one key up to twice as fast as by two, so a fate's number poses as a customer.
+    """Spark sorts by one key up to twice as fast as by two, so a reason poses as a customer.
 
-    A real customer with that id shares the fate's row, in columns of their own.
+    A real customer with that id shares the reason's row, in columns of their own.
     """
-    customer = F.when(F.col("fate").isNull(), F.col("customer"))
+    customer = F.when(F.col("reason").isNull(), F.col("customer"))
     kind = rows.schema["customer"].dataType
     if not isinstance(kind, IntegralType | StringType):
-        return [customer.alias("customer"), F.col("fate").alias("apart")]
-    number = F.find_in_set(F.col("fate"), F.lit(",".join(Fate)))
+        return [customer.alias("customer"), F.col("reason").alias("apart")]
+    number = F.find_in_set(F.col("reason"), F.lit(",".join(Reason)))
     return [F.coalesce(customer, number.cast(kind)).alias("customer")]
 
 
@@ -59,7 +59,7 @@ def map_blocks(
     def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for packed in pack(batches):
             yield from make(packed)
-        settle_worker(map_blocks)
+        speed_up_worker(map_blocks)
 
     return histories.mapInArrow(run, schema)
 

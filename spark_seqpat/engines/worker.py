@@ -6,7 +6,7 @@ from functools import cache
 from zipimport import zipimporter
 
 
-def settle_worker(after: object) -> None:
+def speed_up_worker(after: object) -> None:
     """Call in every task, once it has loaded what it needs. `after` names the kind of task."""
     _freeze(after)
     _forget_zip_importers()

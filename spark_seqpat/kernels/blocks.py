@@ -27,6 +27,7 @@ def first_purchases(block: Block) -> Mask:
 
 
 def last_purchases(block: Block) -> Mask:
+    """Mark the entries where a history has an item for the last time."""
     return first_purchases(block.reversed())[::-1].copy()
 
 
@@ -44,6 +45,7 @@ def beyond(block: Block, span: int) -> Ints:
 
 @kernel
 def _keep(baskets: Ints, items: Ints, marked: Mask) -> tuple[Ints, Ints]:
+    """Return new `baskets` and `items`. `before[e]` counts the marked entries before e."""
     kept = np.empty(len(items), np.int32)
     before = np.empty(len(items) + 1, np.int32)
     size = 0
@@ -60,6 +62,7 @@ def _keep(baskets: Ints, items: Ints, marked: Mask) -> tuple[Ints, Ints]:
 
 @kernel
 def _recode(block: Block, codes: Ints, alphabet: int) -> tuple[Ints, Ints, Ints, Ints]:
+    """Return the new block's arrays. `seen_in[code]` is the last basket with it, plus one."""
     histories = np.zeros(len(block.histories), np.int32)
     baskets = np.zeros(len(block.baskets), np.int32)
     items = np.empty(len(block.items), np.int32)
@@ -84,6 +87,7 @@ def _recode(block: Block, codes: Ints, alphabet: int) -> tuple[Ints, Ints, Ints,
 
 @kernel
 def _first_seen(starts: Ints, items: Ints, alphabet: int) -> Mask:
+    """History h has `items[starts[h]:starts[h + 1]]`, and all codes are below `alphabet`."""
     first = np.empty(len(items), np.bool_)
     seen_in = np.zeros(alphabet, np.int32)
     for history in range(1, len(starts)):

@@ -18,19 +18,17 @@ from spark_seqpat.model.ragged import Index, Ints
 NOTHING = -1
 
 
-class Family(NamedTuple):
-    """How the litemsets are related. They are numbered by size, then by items, and litemset
-    i < `items` is item i alone.
+class LitemsetIndex(NamedTuple):
+    """Each litemset's neighbours: those with one item less, and those with one more.
 
-    Deleting litemset n's j-th item leaves `subsets[starts[n] + j]`, or NOTHING. Adding an item
-    above its last gives the litemsets `supersets[n]:supersets[n + 1]`.
+    Litemsets are numbered by size, then by items, so litemset i < `items` is item i alone.
     """
 
     items: int
-    starts: Ints
-    subsets: Ints
-    supersets: Ints
-    last_items: Ints
+    starts: Ints  # int64: litemset n has starts[n + 1] - starts[n] items
+    subsets: Ints  # int32: without its j-th item, n becomes subsets[starts[n] + j], or NOTHING
+    supersets: Ints  # int64: with an item above its last, n becomes supersets[n]:supersets[n + 1]
+    last_items: Ints  # int32, by litemset: its highest item
 
 
 @kernel
@@ -40,36 +38,41 @@ def join(
     new_element: bool,
     shorter: Ints,
     smaller: Ints,
-    family: Family,
+    index: LitemsetIndex,
     contiguous: bool,
     out: Ints,
 ) -> tuple[int, int]:
-    """Extend `parents[parent:]` until `out` is nearly full; return the next parent and the size.
+    """Write the candidates that extend `parents[parent:]` to `out`, until that is nearly full.
+    Return the next parent to extend, and the number of candidates written.
 
-    Candidates have k elements and w items. `shorter` holds the known sequences of k - 1 elements
-    and `smaller` those of k, all of w - 1 items and sorted. With `contiguous`, a middle element is
-    never deleted whole, because under a maximum gap that can make a sequence rarer.
+    Every matrix is int32, with a sequence of litemset numbers in each row. Candidates have k
+    elements and w items. `shorter` holds the known sequences of k - 1 elements and `smaller` those
+    of k, all of w - 1 items and sorted. `parents` is `shorter` if the item becomes a `new_element`,
+    and otherwise `smaller`. With `contiguous`, a middle element is never deleted whole, because
+    under a maximum gap that can make a sequence rarer.
     """
     length = out.shape[1]
     head = np.empty(length, np.int32)
     size = 0
-    while parent < len(parents) and size + family.items <= len(out):
+    while parent < len(parents) and size + index.items <= len(out):
         row = parents[parent]
         parent += 1
         base = NOTHING if new_element else np.int64(row[length - 1])
-        # What the last element may become. Without a base, the first run that is met decides.
+        # `choices[:count]` are the litemsets that the last element may become. For a new element
+        # that starts as any item at all, which a count of -1 stands for.
         count = -1
         choices = out[size:, length - 1]
         if not new_element:
-            count = family.supersets[base + 1] - family.supersets[base]
+            count = index.supersets[base + 1] - index.supersets[base]
             for i in range(count):
-                choices[i] = family.supersets[base] + i
+                choices[i] = index.supersets[base] + i
 
+        # Delete each of the parent's items in turn, and keep the choices that extend the rest.
         for position in range(parents.shape[1]):
-            for at in range(family.starts[row[position]], family.starts[row[position] + 1]):
+            for at in range(index.starts[row[position]], index.starts[row[position] + 1]):
                 if count == 0:
                     break
-                rest, known, last, width = np.int64(family.subsets[at]), smaller, base, 0
+                rest, known, last, width = np.int64(index.subsets[at]), smaller, base, 0
                 if position == length - 1:
                     last = rest
                 elif rest == NOTHING:
@@ -80,17 +83,17 @@ def join(
                     if i != position or rest != NOTHING:
                         head[width] = rest if i == position else row[i]
                         width += 1
-                low, high = np.int64(0), np.int64(family.items)
+                low, high = np.int64(0), np.int64(index.items)
                 if last != NOTHING:
                     low, high = (
-                        np.int64(family.supersets[last]),
-                        np.int64(family.supersets[last + 1]),
+                        np.int64(index.supersets[last]),
+                        np.int64(index.supersets[last + 1]),
                     )
                 head[width] = low
                 first = _lower_bound(known, head, 0, len(known))
                 head[width] = high
                 stop = _lower_bound(known, head, first, min(first + high - low, len(known)))
-                count = _intersect(choices, count, known[first:stop, width], family.last_items)
+                count = _intersect(choices, count, known[first:stop, width], index.last_items)
 
         for i in range(count):
             for position in range(length - 1):
@@ -101,7 +104,7 @@ def join(
 
 @kernel
 def locate(rows: Ints, wanted: Ints) -> Ints:
-    """Where each wanted row stands among sorted rows that include it."""
+    """Return the place of each wanted row among the sorted `rows`, which include them all."""
     places = np.empty(len(wanted), np.int32)
     for i in range(len(wanted)):
         places[i] = _lower_bound(rows, wanted[i], np.int64(0), len(rows))
@@ -110,6 +113,7 @@ def locate(rows: Ints, wanted: Ints) -> Ints:
 
 @kernel
 def _lower_bound(rows: Ints, key: Ints, first: Index, stop: Index) -> Index:
+    """Return the first place in `first:stop` whose row is not below `key`."""
     while first < stop:
         middle, column = (first + stop) >> 1, 0
         while column < rows.shape[1] - 1 and rows[middle, column] == key[column]:
@@ -123,7 +127,7 @@ def _lower_bound(rows: Ints, key: Ints, first: Index, stop: Index) -> Index:
 
 @kernel
 def _intersect(choices: Ints, count: int, run: Ints, last_items: Ints) -> int:
-    """Keep the choices that end with the same item as some litemset of the run."""
+    """Keep the choices that end with the same item as some litemset of `run`. Return how many."""
     if count < 0:
         for i in range(len(run)):
             choices[i] = run[i]

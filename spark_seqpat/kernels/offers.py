@@ -18,21 +18,17 @@ FILLER = -1
 
 
 class Offers(NamedTuple):
-    """Matching trie node n makes the offers `starts[n]:starts[n + 1]`.
+    """What each rule offers. A history that contains a trie node gets that node's offers."""
 
-    An offer is an item with a score, open from `opens` to `closes` after its trigger. A node's
-    offers come best first, so once `enough` of them apply, the rest cannot reach the top.
-    """
-
-    starts: Ints
-    items: Ints
-    scores: NDArray[np.float64]
-    opens: Ints
-    closes: Ints
-    fillers: Ints
-    alphabet: int
-    top: int
-    enough: int
+    starts: Ints  # node n has the offers starts[n]:starts[n + 1], best first
+    items: Ints  # by offer: the item's code
+    scores: NDArray[np.float64]  # by offer
+    opens: Ints  # by offer: the least time since its trigger at which it applies
+    closes: Ints  # by offer: the greatest such time
+    fillers: Ints  # the codes of the best sellers that fill the remaining ranks, best first
+    alphabet: int  # the number of item codes
+    top: int  # ranks per customer
+    enough: int  # once this many of a node's offers apply, its others cannot reach the top
     new_only: bool
 
 
@@ -80,7 +76,11 @@ def _rank(
     excluded: Ints,
     out: Ints,
 ) -> tuple[int, int]:
-    # An offer needs a trigger that is no earlier than `barred[item]`.
+    """Rank whole histories of `hits`, from number `local` on, until `out` is nearly full. Return
+    the next history and the number of offers written. `out` has a row per field of `Ranked`.
+    """
+    # By item: the earliest basket that may trigger an offer of it, its best offer so far (-1 for
+    # none, -2 if excluded), and that offer's trigger time. `offered` lists the items that have one.
     barred = np.zeros(offers.alphabet, np.int64)
     best = np.full(offers.alphabet, -1, np.int64)
     trigger = np.empty(offers.alphabet, np.int64)
@@ -150,11 +150,13 @@ def _rank(
 
 @kernel
 def _beats(offers: Offers, offer: int, other: int) -> bool:
+    """Whether this is the better of two offers of one item."""
     ours, theirs = offers.scores[offer], offers.scores[other]
     return bool(ours > theirs or (ours == theirs and offer < other))
 
 
 @kernel
 def _outranks(offers: Offers, offer: int, other: int) -> bool:
+    """Whether this offer's item ranks above the other's. Ties go to the commoner item."""
     ours, theirs = offers.scores[offer], offers.scores[other]
     return bool(ours > theirs or (ours == theirs and offers.items[offer] < offers.items[other]))

@@ -73,7 +73,11 @@ def count_pairs(
 
 @kernel
 def _spans_by_row(left: Block, first: Ints, stop: Ints, rows: int) -> tuple[Ints, Ints]:
-    """Sort the entries of `left` by item. Each becomes its history and the span that it reaches."""
+    """Return the entries of `left` grouped by item: where each item's begin, and a matrix.
+
+    A row of the int32 matrix holds an entry's history, and the span of the other block's items
+    that the entry reaches. `first` and `stop` give that span for each basket.
+    """
     starts = np.zeros(rows + 2, np.int32)
     for item in left.items:
         starts[np.uintp(item + 2)] += 1
@@ -105,7 +109,11 @@ def _count_rows(
     keys: Ints,
     counts: Ints,
 ) -> tuple[int, int]:
-    """Count one row of the pair matrix at a time, so that the counters stay in cache."""
+    """Write the pairs from `row` on to `keys` and `counts`. Return the next row, and how many.
+
+    One row of the pair matrix is counted at a time, so that the counters stay in cache. `tally`
+    holds each column's count, and `counted_for` the last history that added to it, plus one.
+    """
     tally = np.zeros(columns, np.int32)
     counted_for = np.zeros(columns, np.int32)
     # One flag for 64 columns lets a sparse row be read out without visiting every column.

@@ -29,7 +29,7 @@ def fill_customers(
     itemsets: Planted,
     sequences: Planted,
 ) -> Ints:
-    """Rows of (customer, basket, item). Numba's generator is its own, so seeding it is private."""
+    """Return int32 rows of (customer, basket, item). The seed does not affect NumPy's own."""
     np.random.seed(seed)
     rows, size = np.empty((1024, 3), np.int32), 0
     for customer in range(customers):
@@ -53,6 +53,7 @@ def fill_customers(
 
 @kernel
 def _corrupted(planted: Planted, number: Index) -> Ints:
+    """Return the members of a planted itemset or sequence, with some dropped at random."""
     members = planted.members[planted.starts[number] : planted.starts[number + 1]].copy()
     size = len(members)
     while size and np.random.random() > planted.keep[number]:

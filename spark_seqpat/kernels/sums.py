@@ -13,6 +13,7 @@ def add_counts(some: Counts, others: Counts) -> Counts:
 
 @kernel
 def _merge(keys: Ints, counts: Ints, other_keys: Ints, other_counts: Ints) -> tuple[Ints, Ints]:
+    """Return the rising keys of both sides, each once, with the sum of its counts."""
     merged = np.empty(len(keys) + len(other_keys), np.int64)
     sums = np.empty(len(merged), np.int64)
     i = j = size = 0

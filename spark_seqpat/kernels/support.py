@@ -21,9 +21,10 @@ def count_support(block: Block, matcher: Matcher) -> Iterator[Counts]:
 
 
 def cover(block: Block, matcher: Matcher, own: Ints, tags: Ints, uncovered: Ints) -> None:
-    """Set `uncovered[node]` to -1 where a history tagged with that value contains the node.
+    """Strike out the trie nodes that some history contains, by setting `uncovered[node]` to -1.
 
-    The histories are patterns, and `own` gives each one's own node, which it does not cover.
+    The histories are themselves patterns. History h strikes only nodes whose `uncovered` equals
+    `tags[h]`, which is how closed patterns compare freq, and never `own[h]`, the node that it is.
     """
     for hits in walk(block, matcher):
         first = hits.first_history

@@ -10,7 +10,7 @@ import numpy as np
 from spark_seqpat.kernels.blocks import beyond
 from spark_seqpat.kernels.compiled import kernel
 from spark_seqpat.model.block import Block
-from spark_seqpat.model.matcher import Mapping
+from spark_seqpat.model.matcher import LitemsetMap
 from spark_seqpat.model.ragged import Ints
 
 # Occurrences per piece: few enough to be still in the processor's cache when they are walked.
@@ -18,65 +18,80 @@ PIECE = 1 << 16
 
 
 class Transformed(NamedTuple):
-    """Consecutive histories of a block, from `first_history` on, by litemset.
+    """Where each litemset occurs in some consecutive histories of a block. All arrays are int32.
 
-    History i has the entries `histories[i]:histories[i + 1]`. Entry e says that `litemsets[e]` has
-    the occurrences `entries[e]:entries[e + 1]`. Occurrence o is the run of the block's baskets from
-    `begins[o]` to `ends[o]`, which is one basket unless there is a window.
-
-    Only runs that hold no shorter run are listed, since shortening a run breaks no constraint. So
-    both `begins` and `ends` rise within an entry.
+    An *occurrence* is a run of baskets that together hold the litemset: one basket, unless there is
+    a window. An *entry* is all the occurrences of one litemset in one history. Only runs that hold
+    no shorter run are listed, since shortening a run breaks no constraint. So `begins` and `ends`
+    both rise within an entry.
     """
 
     first_history: int
-    histories: Ints
-    litemsets: Ints
-    entries: Ints
-    begins: Ints
-    ends: Ints
+    histories: Ints  # history first_history + i has the entries histories[i]:histories[i + 1]
+    litemsets: Ints  # by entry: the litemset's number
+    entries: Ints  # entry e has the occurrences entries[e]:entries[e + 1]
+    begins: Ints  # by occurrence: its first basket
+    ends: Ints  # by occurrence: its last basket
 
 
-def transform(block: Block, mapping: Mapping, window: int = 0) -> Iterator[Transformed]:
-    """Transform a block piece by piece. Each piece's arrays are reused for the next."""
+class _Scratch(NamedTuple):
+    """Working arrays of `_transform`, all int32, allocated once for a block."""
+
+    latest: Ints  # by item: the last basket so far that has it, or -1
+    in_window: Ints  # the distinct items of the window that ends at the current basket
+    queue: Ints  # the nodes of the litemset trie whose items are all in that window
+    queue_begins: Ints  # by place in the queue: the first basket that the node's items need
+    tally: Ints  # by litemset: its occurrences so far in the current history
+    begun: Ints  # by litemset: the first basket of its last occurrence
+    unsorted: Ints  # (3, capacity): litemset, first and last basket of occurrences, in time order
+
+
+def transform(block: Block, mapping: LitemsetMap, window: int = 0) -> Iterator[Transformed]:
+    """Yield the block's histories by litemset, in pieces. A piece's arrays are reused."""
     past_window = beyond(block, window)
-    tally, begun = np.zeros((2, mapping.litemsets), np.int32)
-    latest = np.full(mapping.trie.alphabet, -1, np.int32)
-    stack = np.empty((2, mapping.trie.nodes + 1), np.int32)
     history, capacity = 0, PIECE
-    room = np.empty((8, capacity + 1), np.int32)
+    out, scratch = _allocate(mapping, capacity)
     while history < len(block.histories) - 1:
-        done = _transform(block, history, mapping, past_window, tally, begun, latest, stack, room)
-        if done:
-            yield Transformed(history, room[0, : done + 1], room[1], room[2], room[3], room[4])
+        if done := _transform(block, history, mapping, past_window, scratch, out):
+            yield out._replace(first_history=history, histories=out.histories[: done + 1])
             history += done
         else:
+            # Not even one history fits.
             capacity *= 4
-            room = np.empty((8, capacity + 1), np.int32)
+            out, scratch = _allocate(mapping, capacity)
+
+
+def _allocate(mapping: LitemsetMap, capacity: int) -> tuple[Transformed, _Scratch]:
+    scratch = _Scratch(
+        latest=np.full(mapping.trie.alphabet, -1, np.int32),
+        in_window=np.empty(mapping.trie.alphabet + 1, np.int32),
+        queue=np.empty(mapping.trie.nodes + 1, np.int32),
+        queue_begins=np.empty(mapping.trie.nodes + 1, np.int32),
+        tally=np.zeros(mapping.litemsets, np.int32),
+        begun=np.zeros(mapping.litemsets, np.int32),
+        unsorted=np.empty((3, capacity), np.int32),
+    )
+    return Transformed(0, *np.empty((5, capacity + 1), np.int32)), scratch
 
 
 @kernel
 def _transform(
     block: Block,
     first_history: int,
-    mapping: Mapping,
+    mapping: LitemsetMap,
     past_window: Ints,
-    tally: Ints,
-    begun: Ints,
-    latest: Ints,
-    stack: Ints,
-    room: Ints,
+    scratch: _Scratch,
+    out: Transformed,
 ) -> int:
-    """Fill `room` with as many whole histories as fit, and return how many.
+    """Return how many whole histories, from `first_history` on, were written to `out`.
 
-    `latest[item]` is the last basket so far with the item. A litemset is in the window that ends at
-    a basket if each of its items' `latest` is; its run begins at the smallest of them.
+    `past_window[b]` is the first basket too late to share a window with basket b. A litemset is in
+    the window that ends at a basket if each of its items was last seen within that window.
     """
-    histories, litemsets, entries, begins, ends = room[0], room[1], room[2], room[3], room[4]
-    met, met_begins, met_ends = room[5], room[6], room[7]
+    _, histories, litemsets, entries, begins, ends = out
+    latest, in_window, queue, queue_begins, tally, begun, unsorted = scratch
     children, symbols, numbers = mapping.trie.children, mapping.trie.symbols, mapping.numbers
-    nodes, node_begins = stack[0], stack[1]
-    items, alphabet, capacity = block.items, mapping.trie.alphabet, room.shape[1] - 1
-    in_window = np.empty(alphabet + 1, np.int32)
+    items, alphabet, capacity = block.items, mapping.trie.alphabet, unsorted.shape[1]
     histories[0] = entries[0] = 0
     done = entry = size = 0
 
@@ -99,20 +114,20 @@ def _transform(
                     active += latest[item] < oldest
                     latest[item] = basket
 
-            # Breadth first through the mapping, from the items in the window.
+            # Find the litemsets in the window, breadth first from its single items.
             for i in range(active):
-                nodes[i] = in_window[i]
-                node_begins[i] = latest[np.uintp(in_window[i])]
+                queue[i] = in_window[i]
+                queue_begins[i] = latest[np.uintp(in_window[i])]
             visited, reached = 0, active
             while visited < reached:
-                node, begin = np.uintp(nodes[visited]), node_begins[visited]
+                node, begin = np.uintp(queue[visited]), queue_begins[visited]
                 visited += 1
                 for child in range(
                     np.uintp(children[node]), np.uintp(children[node + np.uintp(1)])
                 ):
                     seen = latest[np.uintp(symbols[child])]
                     if seen >= oldest:
-                        nodes[reached], node_begins[reached] = child, min(begin, seen)
+                        queue[reached], queue_begins[reached] = child, min(begin, seen)
                         reached += 1
                 if numbers[node] < 0:
                     continue
@@ -126,12 +141,13 @@ def _transform(
                 entry += tally[litemset] == 0
                 tally[litemset] += 1
                 begun[litemset] = begin
-                met[count], met_begins[count], met_ends[count] = litemset, begin, basket
+                unsorted[0, count], unsorted[1, count], unsorted[2, count] = litemset, begin, basket
                 count += 1
             if full:
                 break
 
-        # A counting sort by litemset; `begun` is free to hold each litemset's next slot.
+        # Group the occurrences by litemset, with a counting sort. The history is finished, so
+        # `begun` is reused to hold each litemset's next free slot.
         for e in range(first_entry, entry):
             litemset = np.uintp(litemsets[e])
             begun[litemset] = entries[e]
@@ -141,9 +157,9 @@ def _transform(
             latest[:] = -1
             break
         for i in range(count):
-            slot = np.uintp(begun[np.uintp(met[i])])
-            begun[np.uintp(met[i])] += 1
-            begins[slot], ends[slot] = met_begins[i], met_ends[i]
+            slot = np.uintp(begun[np.uintp(unsorted[0, i])])
+            begun[np.uintp(unsorted[0, i])] += 1
+            begins[slot], ends[slot] = unsorted[1, i], unsorted[2, i]
         size += count
         done += 1
         histories[done] = entry

@@ -48,7 +48,10 @@ def quartiles(histograms: Counts, freq: Ints) -> NDArray[np.float64]:
 
 @kernel
 def _keys(nodes: Ints, runs: Ints, rules: Ints, times: Ints) -> Ints:
-    """Keys fit 32 bits, which sort twice as fast, because a pass has fewer than 2**21 rules."""
+    """Return the key of each hit that is a rule. `rules[node]` is its number, or -1.
+
+    A pass has fewer than 2**21 rules, so the keys fit 32 bits, which sort twice as fast as 64.
+    """
     keys = np.empty(len(nodes), np.int32)
     size = 0
     for hit in range(len(nodes)):

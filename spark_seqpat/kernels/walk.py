@@ -33,9 +33,9 @@ class Hits(NamedTuple):
     """
 
     first_history: int
-    starts: Ints
-    nodes: Ints
-    runs: Ints
+    starts: Ints  # int32
+    nodes: Ints  # int32, by hit
+    runs: Ints  # int32, (hits, traced elements, 2)
 
 
 class Found(NamedTuple):
@@ -46,6 +46,22 @@ class Found(NamedTuple):
     runs: Ints
 
 
+class _Gaps(NamedTuple):
+    """The time constraints in terms of baskets."""
+
+    past_min_gap: Ints  # int32, by basket: the first basket late enough to follow it
+    past_max_gap: Ints  # int32, by basket: the first basket too late to follow it
+    has_max_gap: bool
+
+
+class _Scratch(NamedTuple):
+    """Working arrays of `_walk`, all int32. They describe the current history."""
+
+    last_begin: Ints  # by litemset: where its last occurrence begins, or -1 if it has none
+    entry_of: Ints  # by litemset: its entry in the transformed piece
+    valid: Ints  # (depth, width): the occurrences at which each prefix of the current node can end
+
+
 def walk(block: Block, matcher: Matcher, trace: int = 0, latest: bool = False) -> Iterator[Hits]:
     """Find the patterns in each history, piece by piece. A piece's arrays are reused for the next.
 
@@ -53,30 +69,20 @@ def walk(block: Block, matcher: Matcher, trace: int = 0, latest: bool = False) -
     earlier element then takes its earliest valid place.
     """
     trie, timing = matcher.trie, matcher.timing
-    gaps = beyond(block, timing.min_gap), beyond(block, timing.max_gap), timing.has_max_gap
-    nodes = np.empty(trie.nodes + PIECE + 1, np.int32)
-    runs = np.empty((len(nodes), trace, 2), np.int32)
-    last_begin = np.full(trie.alphabet, -1, np.int32)
-    entry_of = np.empty(trie.alphabet, np.int32)
+    gaps = _Gaps(beyond(block, timing.min_gap), beyond(block, timing.max_gap), timing.has_max_gap)
     # Without a maximum gap the earliest occurrence is the best, and no other needs keeping.
     width = int(np.diff(block.histories).max(initial=1)) if timing.has_max_gap else 1
-    valid = np.empty((trie.depth, width), np.int32)
+    scratch = _Scratch(
+        last_begin=np.full(trie.alphabet, -1, np.int32),
+        entry_of=np.empty(trie.alphabet, np.int32),
+        valid=np.empty((trie.depth, width), np.int32),
+    )
+    nodes = np.empty(trie.nodes + PIECE + 1, np.int32)
+    runs = np.empty((len(nodes), trace, 2), np.int32)
     for piece in transform(block, matcher.mapping, timing.window):
         history, starts = 0, np.zeros(len(piece.histories), np.int32)
         while history < len(piece.histories) - 1:
-            done = _walk(
-                piece,
-                history,
-                trie,
-                *gaps,
-                latest,
-                last_begin,
-                entry_of,
-                valid,
-                starts,
-                nodes,
-                runs,
-            )
+            done = _walk(piece, trie, gaps, latest, scratch, Hits(history, starts, nodes, runs))
             size = starts[done]
             yield Hits(piece.first_history + history, starts[: done + 1], nodes[:size], runs[:size])
             history += done
@@ -95,29 +101,22 @@ def find(
 
 @kernel
 def _walk(
-    piece: Transformed,
-    first_history: int,
-    trie: Trie,
-    past_min_gap: Ints,
-    past_max_gap: Ints,
-    has_max_gap: bool,
-    latest: bool,
-    last_begin: Ints,
-    entry_of: Ints,
-    valid: Ints,
-    starts: Ints,
-    nodes: Ints,
-    runs: Ints,
+    piece: Transformed, trie: Trie, gaps: _Gaps, latest: bool, scratch: _Scratch, out: Hits
 ) -> int:
-    """Walk whole histories until the output is nearly full, and return how many.
+    """Return how many whole histories of the piece, from `out.first_history` on, fit in `out`.
 
-    `valid[depth]` lists the occurrences at which the current path's element at that depth can end
-    a match. A child may follow if its last occurrence begins late enough. Without a maximum gap
-    that settles it; with one, a child whose list turns out empty is struck from the output.
+    The walk is depth first, and `out.nodes` is also its stack: the children that may match are
+    appended, then visited in turn. A child may match if its litemset's last occurrence begins late
+    enough. Without a maximum gap that is sufficient. With one, a child that turns out to have no
+    valid occurrence is marked -1, and removed when the history is done.
     """
+    first_history, starts, nodes, runs = out
+    past_min_gap, past_max_gap, has_max_gap = gaps
+    last_begin, entry_of, valid = scratch
     children, symbols = trie.children, trie.symbols
     litemsets, entries, begins, ends = piece.litemsets, piece.entries, piece.begins, piece.ends
     trace = runs.shape[1]
+    # At each depth, the hits still to visit and the number of valid occurrences.
     cursors, stops = np.empty(trie.depth, np.int64), np.empty(trie.depth, np.int64)
     counts = np.empty(trie.depth, np.int64)
     size = done = 0
@@ -139,6 +138,7 @@ def _walk(
         while depth >= 0:
             hit, stop_hit = cursors[depth], stops[depth]
             if trace == 0 and not has_max_gap:
+                # A leaf needs no visit: being listed is all that is asked of it.
                 while hit < stop_hit:
                     node = np.uintp(nodes[np.uintp(hit)])
                     if children[node] != children[node + np.uintp(1)]:
@@ -154,6 +154,7 @@ def _walk(
             occurrence, stop = np.int64(entries[own]), np.int64(entries[own + np.uintp(1)])
 
             if depth:
+                # Binary search for the first occurrence that may follow the parent's earliest.
                 earliest = past_min_gap[np.uintp(ends[np.uintp(valid[depth - 1, 0])])]
                 span = stop - occurrence
                 while span > 1:
@@ -195,6 +196,7 @@ def _walk(
 
             earliest = past_min_gap[np.uintp(ends[np.uintp(valid[depth, 0])])]
             first_hit = size
+            # Test every child, or search the children for each of the history's litemsets.
             if stop_child - first_child < SEARCH_COST * present:
                 for child in range(np.uintp(first_child), np.uintp(stop_child)):
                     nodes[np.uintp(size)] = child
@@ -217,14 +219,15 @@ def _walk(
         for entry in range(first_entry, stop_entry):
             last_begin[np.uintp(litemsets[entry])] = -1
         if has_max_gap:
-            size = _drop_struck(nodes, runs, np.int64(starts[done]), size)
+            size = _drop_marked(nodes, runs, np.int64(starts[done]), size)
         done += 1
         starts[done] = size
     return done
 
 
 @kernel
-def _drop_struck(nodes: Ints, runs: Ints, first: Index, stop: Index) -> Index:
+def _drop_marked(nodes: Ints, runs: Ints, first: Index, stop: Index) -> Index:
+    """Return the new end of `nodes[first:stop]`, after removing the hits marked -1."""
     size = first
     for hit in range(first, stop):
         nodes[size] = nodes[hit]

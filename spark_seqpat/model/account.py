@@ -11,7 +11,7 @@ from typing import Any
 from spark_seqpat.model.errors import InputError
 
 
-class Fate(str, Enum):
+class Reason(str, Enum):
     """Why a row was not used. The values are the manifest's keys."""
 
     NO_CUSTOMER = "no_customer"
@@ -27,27 +27,27 @@ class Fate(str, Enum):
 
 
 WORDS = {
-    Fate.NO_CUSTOMER: "with no customer",
-    Fate.NO_TIME: "with no time",
-    Fate.NO_ITEM: "with no item",
-    Fate.WHERE: "left out by --where",
-    Fate.OUTSIDE_PERIOD: "outside the period",
-    Fate.MALFORMED: "malformed",
-    Fate.UNREADABLE_TIME: "with an unreadable time",
-    Fate.UNREADABLE_NUMBER: "with an unreadable number",
-    Fate.UNDECODABLE: "with bytes that do not decode",
-    Fate.OPEN_QUOTE: "with a quoted cell that runs over further rows",
+    Reason.NO_CUSTOMER: "with no customer",
+    Reason.NO_TIME: "with no time",
+    Reason.NO_ITEM: "with no item",
+    Reason.WHERE: "left out by --where",
+    Reason.OUTSIDE_PERIOD: "outside the period",
+    Reason.MALFORMED: "malformed",
+    Reason.UNREADABLE_TIME: "with an unreadable time",
+    Reason.UNREADABLE_NUMBER: "with an unreadable number",
+    Reason.UNDECODABLE: "with bytes that do not decode",
+    Reason.OPEN_QUOTE: "with a quoted cell that runs over further rows",
 }
 
 # Skipping these would lose an unknown share of the log, so --skip-bad-rows does not apply.
 _FATAL = {
-    Fate.UNDECODABLE: "Name the file's encoding, as in --encoding windows-1252 or windows-1251.",
-    Fate.OPEN_QUOTE: "Close the quote, or give --multiline if the cell really holds those lines.",
+    Reason.UNDECODABLE: "Name the file's encoding, as in --encoding windows-1252 or windows-1251.",
+    Reason.OPEN_QUOTE: "Close the quote, or give --multiline if the cell really holds those lines.",
 }
 _BAD = {
-    Fate.MALFORMED: "Mend the file,",
-    Fate.UNREADABLE_TIME: "Give its spelling with --time-format,",
-    Fate.UNREADABLE_NUMBER: "--where compares it with a number: quote that number to compare text,",
+    Reason.MALFORMED: "Mend the file,",
+    Reason.UNREADABLE_TIME: "Give its spelling with --time-format,",
+    Reason.UNREADABLE_NUMBER: "--where compares it with a number: quote that to compare text,",
 }
 
 
@@ -59,37 +59,41 @@ class Account:
 
     @classmethod
     def of(cls, records: Iterable[tuple[str | None, int, str | None]]) -> Account:
-        """Add up (fate, rows, example) records. A fate of None means used."""
+        """Add up (reason, rows, example) records. A reason of None means used."""
         account = cls()
-        for fate, rows, example in records:
-            if fate is None:
+        for reason, rows, example in records:
+            if reason is None:
                 account.used += rows
             elif rows:
-                account.skipped[fate] += rows
+                account.skipped[reason] += rows
                 if example is not None:
-                    account.examples[fate] = min(example, account.examples.get(fate, example))
+                    account.examples[reason] = min(example, account.examples.get(reason, example))
         return account
 
     def records(self) -> list[tuple[str | None, int, str | None]]:
-        skipped = [(fate, rows, self.examples.get(fate)) for fate, rows in self.skipped.items()]
+        skipped = [
+            (reason, rows, self.examples.get(reason)) for reason, rows in self.skipped.items()
+        ]
         return [(None, self.used, None), *skipped]
 
     def as_json(self) -> dict[str, Any]:
-        skipped = {fate.value: self.skipped[fate.value] for fate in Fate if fate in self.skipped}
+        skipped = {
+            reason.value: self.skipped[reason.value] for reason in Reason if reason in self.skipped
+        }
         return {"read": self.used + self.skipped.total(), "used": self.used, "skipped": skipped}
 
     def check(self, skip_bad_rows: bool) -> None:
         """Stop at bad rows, naming one of them."""
         remedies = _FATAL | {
-            fate: f"{remedy} or leave such rows out with --skip-bad-rows."
-            for fate, remedy in _BAD.items()
+            reason: f"{remedy} or leave such rows out with --skip-bad-rows."
+            for reason, remedy in _BAD.items()
             if not skip_bad_rows
         }
-        for fate, remedy in remedies.items():
-            if rows := self.skipped[fate.value]:
+        for reason, remedy in remedies.items():
+            if rows := self.skipped[reason.value]:
                 raise InputError(
-                    f"{counted(rows, 'row')} {WORDS[fate]}, such as "
-                    f"{self.examples[fate.value]}. {remedy}"
+                    f"{counted(rows, 'row')} {WORDS[reason]}, such as "
+                    f"{self.examples[reason.value]}. {remedy}"
                 )
 
     def require_rows(self) -> None:
@@ -103,7 +107,7 @@ class Account:
 
 
 def describe_skipped(skipped: dict[str, int]) -> str:
-    return ", ".join(f"{rows:,} {WORDS[Fate(fate)]}" for fate, rows in skipped.items())
+    return ", ".join(f"{rows:,} {WORDS[Reason(reason)]}" for reason, rows in skipped.items())
 
 
 def counted(number: int, noun: str) -> str:

@@ -11,7 +11,7 @@ from spark_seqpat.model.account import Account
 from spark_seqpat.model.timing import FOREVER
 
 
-class Extent(NamedTuple):
+class LogSize(NamedTuple):
     """The size of some histories, and the account of their rows. `tick` divides all their times."""
 
     account: Account
@@ -23,8 +23,8 @@ class Extent(NamedTuple):
     last_time: int = -FOREVER
     tick: int = 0
 
-    def plus(self, other: Extent) -> Extent:
-        return Extent(
+    def plus(self, other: LogSize) -> LogSize:
+        return LogSize(
             Account.of(self.account.records() + other.account.records()),
             self.customers + other.customers,
             self.entries + other.entries,
@@ -39,6 +39,6 @@ class Extent(NamedTuple):
 class Census(NamedTuple):
     """`items` has `item` and `freq`, commonest first. A row's number is the item's code."""
 
-    extent: Extent
+    log_size: LogSize
     min_count: int
     items: pa.Table

@@ -12,7 +12,7 @@ from spark_seqpat.model.timing import Timing
 from spark_seqpat.model.trie import Trie, build_trie
 
 
-class Mapping(NamedTuple):
+class LitemsetMap(NamedTuple):
     """The litemset mapping: a trie over items, and each node's litemset number or -1."""
 
     trie: Trie
@@ -20,7 +20,7 @@ class Mapping(NamedTuple):
     litemsets: int
 
     @classmethod
-    def of(cls, litemsets: Ragged) -> Mapping:
+    def of(cls, litemsets: Ragged) -> LitemsetMap:
         """Litemset i is row i. Rows are distinct."""
         trie, nodes = build_trie(litemsets, int(litemsets.values.max(initial=0)) + 1)
         numbers = np.full(trie.nodes, -1, np.int32)
@@ -31,7 +31,7 @@ class Mapping(NamedTuple):
 class Matcher(NamedTuple):
     """All that an executor needs to find some patterns: what a pass broadcasts."""
 
-    mapping: Mapping
+    mapping: LitemsetMap
     trie: Trie
     timing: Timing
 
@@ -40,7 +40,7 @@ class Matcher(NamedTuple):
         """The matcher, and the trie node of each pattern."""
         used = patterns.compact()
         trie, nodes = build_trie(used.sequences, len(used.litemsets))
-        return cls(Mapping.of(used.litemsets), trie, timing), nodes
+        return cls(LitemsetMap.of(used.litemsets), trie, timing), nodes
 
 
 class Selection(NamedTuple):

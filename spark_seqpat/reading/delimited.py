@@ -12,7 +12,7 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from spark_seqpat.engines.files import Entry, Files
-from spark_seqpat.model.account import Fate
+from spark_seqpat.model.account import Reason
 from spark_seqpat.model.errors import InputError
 from spark_seqpat.model.paths import shown
 from spark_seqpat.reading.columns import FAULT, FILE, RAW, SPACES, plain_name, quoted
@@ -140,14 +140,14 @@ def _fault(cells: Column, group: _Group, source: Source) -> Column:
     # Spark objects to any row of another width. Separators after the last cell lose nothing.
     cell = rf'(?: *"(?:[^"]|"")*+" *|[^{separator}]*+)'
     padded = rf"^(?>{cell}{separator}){{{width}}}[{separator}\s]*$"
-    fault = F.when(F.col(RAW).isNotNull() & ~F.col(RAW).rlike(padded), Fate.MALFORMED.value)
+    fault = F.when(F.col(RAW).isNotNull() & ~F.col(RAW).rlike(padded), Reason.MALFORMED.value)
     if source.multiline:
         return fault
     # A quote that is never closed swallows the rows after it, which then show inside its cell.
     other = rf"[^\n{separator}]*+"
     swallowed = rf"\n{other}(?:{separator}{other}){{{width - 1}}}(?:\n|$)"
     broken = cells.contains("\n") & cells.rlike(swallowed)
-    return F.when(broken, Fate.OPEN_QUOTE.value).otherwise(fault)
+    return F.when(broken, Reason.OPEN_QUOTE.value).otherwise(fault)
 
 
 def _refuse_line_breaks(spark: SparkSession, entries: list[Entry], separator: str) -> None:

@@ -1,4 +1,4 @@
-"""A log in the one shape that the sort phase takes, with the fate of each row."""
+"""A log in the one shape that the sort phase takes, with the reason of each row."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from spark_seqpat.model.account import Account, Fate
+from spark_seqpat.model.account import Account, Reason
 from spark_seqpat.model.clock import Clock
 from spark_seqpat.model.errors import InputError
 from spark_seqpat.model.settings import Settings
@@ -26,8 +26,8 @@ from spark_seqpat.reading.columns import (
 from spark_seqpat.reading.times import read_times
 from spark_seqpat.reading.where import Condition, condition
 
-# A fate, when it applies, and the value to show if it stops the run.
-Test = tuple[Fate, Column, Column | None]
+# A reason, when it applies, and the value to show if it stops the run.
+Test = tuple[Reason, Column, Column | None]
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Log:
     """`rows` has `customer`, then `time`, `item` and `label`, or else `sequence`.
 
     It keeps the rows that cannot be used, so that the job that sorts the log also accounts for it:
-    `fate` is null for a usable row, `example` shows a bad one, and `weight` counts each row once.
+    `reason` is null for a usable row, `example` shows a bad one, and `weight` counts each row once.
     """
 
     rows: DataFrame
@@ -47,7 +47,7 @@ class Log:
 
     @property
     def usable(self) -> DataFrame:
-        return self.rows.where(F.col("fate").isNull())
+        return self.rows.where(F.col("reason").isNull())
 
     def as_events(self) -> Log:
         if not self.holds_sequences:
@@ -64,9 +64,9 @@ class Log:
     def audit(self) -> tuple[Account, int | None]:
         """The account and the last usable time, by a job of their own."""
         last = F.lit(None) if self.holds_sequences else F.max("time")
-        fates = self.rows.groupBy("fate").agg(F.sum("weight"), F.min("example"), last).collect()
-        end = next((time for fate, _, _, time in fates if fate is None), None)
-        return Account.of(row[:3] for row in fates), end
+        reasons = self.rows.groupBy("reason").agg(F.sum("weight"), F.min("example"), last).collect()
+        end = next((time for reason, _, _, time in reasons if reason is None), None)
+        return Account.of(row[:3] for row in reasons), end
 
 
 def read_log(df: DataFrame, settings: Settings, known: Clock | None = None) -> Log:
@@ -104,15 +104,15 @@ def read_log(df: DataFrame, settings: Settings, known: Clock | None = None) -> L
         items.isNull() if _is_single(df, settings) else F.coalesce(F.size(items), F.lit(0)) < 1
     )
     tests: list[Test] = [
-        (Fate.NO_CUSTOMER, customer.isNull(), None),
-        (Fate.NO_TIME, times.raw.isNull(), None),
-        (Fate.NO_ITEM, no_item, None),
+        (Reason.NO_CUSTOMER, customer.isNull(), None),
+        (Reason.NO_TIME, times.raw.isNull(), None),
+        (Reason.NO_ITEM, no_item, None),
         *_where_tests(where, F.when(times.value.isNull(), times.raw.cast("string"))),
-        (Fate.OUTSIDE_PERIOD, outside, None),
+        (Reason.OUTSIDE_PERIOD, outside, None),
     ]
     times = times.in_baskets(settings.basket)
     used = [settings.customer, settings.time, settings.item, settings.label, *where.columns]
-    rows = _with_fates(
+    rows = _with_reasons(
         where.df,
         tests,
         [name for name in used if name],
@@ -168,21 +168,21 @@ def _sequences(df: DataFrame, settings: Settings) -> Log:
     where = condition(df, settings)
     tests = _where_tests(where, F.lit(None))
     columns = customer.alias("customer"), sequence.alias("sequence")
-    return Log(_with_fates(where.df, tests, where.columns, *columns), Clock("number"))
+    return Log(_with_reasons(where.df, tests, where.columns, *columns), Clock("number"))
 
 
 def _where_tests(where: Condition, unreadable_time: Column) -> list[Test]:
     """A row that --where leaves out need not have a readable time, unless --where needs it."""
     unreadable_time = F.coalesce(where.unreadable_time, unreadable_time)
     return [
-        (Fate.UNREADABLE_NUMBER, where.unreadable_number.isNotNull(), where.unreadable_number),
-        (Fate.WHERE, ~where.keeps & where.unreadable_time.isNull(), None),
-        (Fate.UNREADABLE_TIME, unreadable_time.isNotNull(), unreadable_time),
+        (Reason.UNREADABLE_NUMBER, where.unreadable_number.isNotNull(), where.unreadable_number),
+        (Reason.WHERE, ~where.keeps & where.unreadable_time.isNull(), None),
+        (Reason.UNREADABLE_TIME, unreadable_time.isNotNull(), unreadable_time),
     ]
 
 
-def _with_fates(df: DataFrame, tests: list[Test], used: list[str], *columns: Column) -> DataFrame:
-    """Select the columns, with `fate`, `example` and `weight`. The first test that applies wins."""
+def _with_reasons(df: DataFrame, tests: list[Test], used: list[str], *columns: Column) -> DataFrame:
+    """Select the columns, with `reason`, `example` and `weight`. The first test to apply wins."""
     source = F.lit("")
     if FILE in df.columns:
         source = F.concat(
@@ -194,23 +194,23 @@ def _with_fates(df: DataFrame, tests: list[Test], used: list[str], *columns: Col
         names = [find_name(df.columns, name, "--where") for name in used]
         cells = F.concat_ws(" ", *(F.col(quoted(name)).cast("string") for name in names))
         faults: list[Test] = [
-            (fate, F.col(FAULT) == fate.value, F.col(RAW))
-            for fate in (Fate.OPEN_QUOTE, Fate.MALFORMED)
+            (reason, F.col(FAULT) == reason.value, F.col(RAW))
+            for reason in (Reason.OPEN_QUOTE, Reason.MALFORMED)
         ]
-        tests = [(Fate.UNDECODABLE, cells.contains("\ufffd"), cells), *faults, *tests]
+        tests = [(Reason.UNDECODABLE, cells.contains("\ufffd"), cells), *faults, *tests]
 
-    fate = value = F.lit(None).cast("string")
+    reason = value = F.lit(None).cast("string")
     for name, applies, _ in reversed(tests):
-        fate = F.when(applies, name.value).otherwise(fate)
+        reason = F.when(applies, name.value).otherwise(reason)
     for name, _, shown in tests:
         if shown is not None:
-            value = F.when(F.col("_seqpat_fate") == name.value, shown.cast("string")).otherwise(
+            value = F.when(F.col("_seqpat_reason") == name.value, shown.cast("string")).otherwise(
                 value
             )
     example = F.concat(F.lit("'"), F.substring(value, 1, 200), F.lit("'"), source)
-    return df.withColumn("_seqpat_fate", fate).select(
+    return df.withColumn("_seqpat_reason", reason).select(
         *columns,
-        F.col("_seqpat_fate").alias("fate"),
+        F.col("_seqpat_reason").alias("reason"),
         example.alias("example"),
         F.lit(1).alias("weight"),
     )

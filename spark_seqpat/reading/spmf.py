@@ -3,7 +3,7 @@
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from spark_seqpat.model.account import Fate
+from spark_seqpat.model.account import Reason
 from spark_seqpat.reading.columns import FAULT, FILE, RAW, SPACES
 
 SEQUENCE = "sequence"
@@ -21,6 +21,6 @@ def read_spmf(spark: SparkSession, paths: list[str]) -> DataFrame:
     return lines.select(
         F.when(valid, sequence).alias(SEQUENCE),
         F.input_file_name().alias(FILE),
-        F.when(~valid, Fate.MALFORMED.value).alias(FAULT),
+        F.when(~valid, Reason.MALFORMED.value).alias(FAULT),
         line.alias(RAW),
     )

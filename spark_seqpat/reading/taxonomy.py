@@ -8,7 +8,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from spark_seqpat.model.account import Fate
+from spark_seqpat.model.account import Reason
 from spark_seqpat.model.errors import InputError
 from spark_seqpat.model.settings import Settings
 from spark_seqpat.reading.columns import FAULT, RAW, as_item, find_column, plain_name
@@ -81,8 +81,8 @@ def _path(levels: list[Column]) -> Column:
 def _refuse_bad_rows(products: DataFrame, cells: Column) -> None:
     if FAULT not in products.columns:
         return
-    fault = F.when(cells.contains("\ufffd"), Fate.UNDECODABLE.value).otherwise(F.col(FAULT))
+    fault = F.when(cells.contains("\ufffd"), Reason.UNDECODABLE.value).otherwise(F.col(FAULT))
     bad = products.select(fault.alias("fault"), F.coalesce(RAW, cells)).dropna(subset="fault")
     for fault, row in bad.take(1):
-        remedy = "Name its encoding with --encoding." if fault == Fate.UNDECODABLE else "Mend it."
+        remedy = "Name its encoding with --encoding." if fault == Reason.UNDECODABLE else "Mend it."
         raise InputError(f"--taxonomy has a row that cannot be read: {row[:200]!r}. {remedy}")

@@ -11,7 +11,7 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from spark_seqpat.engines.files import Entry, Files
-from spark_seqpat.model.account import Fate
+from spark_seqpat.model.account import Reason
 from spark_seqpat.model.clock import Clock
 from spark_seqpat.model.errors import InputError
 from spark_seqpat.model.paths import shown
@@ -82,7 +82,7 @@ def _read(
             "For one JSON array of objects, give --multiline."
         )
     raw = F.col(RAW) if RAW in df.columns else F.lit(None).cast("string")
-    fault = F.when(raw.isNotNull(), Fate.MALFORMED.value)
+    fault = F.when(raw.isNotNull(), Reason.MALFORMED.value)
     if kind != "json":
         return df.withColumn(FILE, F.col("_metadata.file_path"))
     return df.withColumns({FILE: F.col("_metadata.file_path"), FAULT: fault, RAW: raw})

@@ -6,7 +6,7 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from spark_seqpat.model.account import WORDS, Fate
+from spark_seqpat.model.account import WORDS, Reason
 from spark_seqpat.model.settings import Settings, flag
 from spark_seqpat.model.tables import Tables
 from spark_seqpat.report import summary
@@ -16,13 +16,15 @@ TITLE = "What customers buy, in order"
 MOST_PATTERNS = 25_000
 MOST_BYTES = 4_500_000
 # The report speaks to readers who have never seen the flags.
-_REASONS = WORDS | {Fate.WHERE: "left out by the filter"}
+_REASONS = WORDS | {Reason.WHERE: "left out by the filter"}
 
 
 def report_html(tables: Tables) -> str:
     """One page that needs no other file, with as many patterns as fit."""
     manifest, most = tables.manifest, MOST_PATTERNS
-    skipped = {_REASONS[Fate(fate)]: rows for fate, rows in manifest["rows"]["skipped"].items()}
+    skipped = {
+        _REASONS[Reason(reason)]: rows for reason, rows in manifest["rows"]["skipped"].items()
+    }
     while True:
         page = (
             _environment()

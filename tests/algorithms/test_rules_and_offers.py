@@ -19,7 +19,7 @@ from spark_seqpat.analysis.rows import offer_rows
 from spark_seqpat.analysis.rules import find_rules
 from spark_seqpat.api.predict import Request, catalogue_of
 from spark_seqpat.kernels.walk import find
-from spark_seqpat.model.census import Extent
+from spark_seqpat.model.census import LogSize
 from spark_seqpat.model.clock import Clock
 from spark_seqpat.model.matcher import Selection
 from spark_seqpat.model.tables import Tables
@@ -35,7 +35,7 @@ def mine_rules(histories, **options):
         run.counter(min_count=1),
         frequent,
         vocabulary,
-        Extent(None, len(histories), tick=1),
+        LogSize(None, len(histories), tick=1),
         Clock("number"),
     )
     manifest = {"settings": run.query.settings.as_json(), "clock": {"kind": "number"}}
@@ -163,7 +163,7 @@ def test_predictions(mined, customers, options, request_, excluded):
             for number, baskets in enumerate(customers)
         ]
     )
-    for name in "fate", "example":
+    for name in "reason", "example":
         batch = batch.append_column(name, pa.nulls(len(batch), pa.string()))
     (packed,) = pack([batch])
     rows = [r for b in offer_rows(catalogue_of(tables, request_), 1, packed) for r in b.to_pylist()]

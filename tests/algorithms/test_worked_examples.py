@@ -5,7 +5,7 @@ from brute_force import history, parse
 from logs import FIVE_CUSTOMERS, TEN_ROWS_ANSWER, TEN_ROWS_HISTORIES
 from spark_seqpat.algorithms.apriori_some import backward_phase, forward_phase
 from spark_seqpat.kernels.transform import transform
-from spark_seqpat.model.matcher import Mapping
+from spark_seqpat.model.matcher import LitemsetMap
 
 ALGORITHMS = ["apriori-all", "apriori-some", "dynamic-some", "gsp"]
 
@@ -26,7 +26,7 @@ def test_the_ten_rows_transform_to_litemset_letters():
     letters = dict(zip(map(parse, ["3", "4", "7", "4 7", "9"]), "ABCDE", strict=True))
     letter_of = [letters[pattern] for pattern in run.names(lattice.frequent().patterns)]
     block = in_memory.block_of(TEN_ROWS_HISTORIES, run.codes)
-    (piece,) = transform(block, Mapping.of(lattice.litemsets.itemsets))
+    (piece,) = transform(block, LitemsetMap.of(lattice.litemsets.itemsets))
 
     baskets = [set() for _ in block.times]
     for entry in range(piece.histories[-1]):

@@ -157,7 +157,7 @@ def test_spmf_text(spark, tmp_path):
     )
     df = read_source(spark, Source([str(tmp_path)]), ["sequence"])
     rows = read_log(df, Settings(sequence="sequence", min_count=1)).rows.collect()
-    assert [row.fate or row.sequence for row in rows] == [
+    assert [row.reason or row.sequence for row in rows] == [
         [[1, 2], [3]],
         [[11]],
         [[5]] * 20_000,

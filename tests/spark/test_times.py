@@ -22,8 +22,8 @@ def log_of(spark, values, kind="string", known=None, **options):
 
 def read(spark, values, **options):
     log = log_of(spark, values, **options)
-    rows = sorted(log.rows.select("customer", "time", "fate").collect())
-    return [fate or log.clock.spell(time) for _, time, fate in rows]
+    rows = sorted(log.rows.select("customer", "time", "reason").collect())
+    return [reason or log.clock.spell(time) for _, time, reason in rows]
 
 
 def test_spellings_that_need_no_guess(spark):

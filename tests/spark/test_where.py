@@ -15,12 +15,12 @@ ROWS = [
 ]
 
 
-def fates(spark, where, rows=ROWS):
+def reasons(spark, where, rows=ROWS):
     log = read_log(
         frame(spark, rows, SCHEMA),
         Settings(**COLUMNS, min_count=1, where=where, time_format="dd.MM.yyyy"),
     )
-    return dict(log.rows.select("customer", "fate").collect())
+    return dict(log.rows.select("customer", "reason").collect())
 
 
 @pytest.fixture(params=["true", "false"], ids=["ansi", "legacy"])
@@ -41,7 +41,9 @@ def either_mode(spark, request):
     ],
 )
 def test_text_compares_as_what_it_holds(either_mode, where, kept):
-    assert sorted(c for c, fate in fates(either_mode, where).items() if fate is None) == list(kept)
+    assert sorted(c for c, reason in reasons(either_mode, where).items() if reason is None) == list(
+        kept
+    )
 
 
 def test_a_number_that_cannot_be_read_is_a_bad_row_if_it_matters(either_mode):
@@ -50,7 +52,7 @@ def test_a_number_that_cannot_be_read_is_a_bad_row_if_it_matters(either_mode):
         for c, price in zip("abc", ["n/a", "1,234", "7,000"], strict=True)
     ]
     expected = {"a": "unreadable_number", "b": "unreadable_number", "c": None}
-    assert fates(either_mode, "`Unit Price` > 5", rows) == expected
+    assert reasons(either_mode, "`Unit Price` > 5", rows) == expected
 
 
 @pytest.mark.parametrize(
@@ -79,7 +81,7 @@ def test_a_date_that_cannot_be_read_is_a_bad_row_if_it_matters(spark):
         ("d", "never", "x", "0", "26.06.2003"),
         ("e", "never", "x", "1", "26.06.2003"),
     ]
-    found = fates(spark, "`Unit Price` > 0 AND cost > '2003-01-01'", rows)
+    found = reasons(spark, "`Unit Price` > 0 AND cost > '2003-01-01'", rows)
     assert found == dict.fromkeys("ae", "unreadable_time") | dict.fromkeys("bcd", "where")
 
 
@@ -95,4 +97,4 @@ def test_a_date_that_cannot_be_read_is_a_bad_row_if_it_matters(spark):
 )
 def test_a_mistake_is_named(spark, where, message):
     with pytest.raises(UsageError, match=message):
-        fates(spark, where)
+        reasons(spark, where)

@@ -10,7 +10,7 @@ from spark_seqpat.model.ragged import owners_of
 from spark_seqpat.model.timing import FOREVER
 
 
-class Focus(NamedTuple):
+class RequiredItems(NamedTuple):
     """Item codes that a pattern must have: in its first element, in its last, or anywhere."""
 
     starts_with: int | None = None
@@ -18,15 +18,15 @@ class Focus(NamedTuple):
     containing: int | None = None
 
 
-def focus_on(block: Block, focus: Focus, window: int) -> Block:
-    """Drop what no match of such a pattern can touch.
+def narrow(block: Block, required: RequiredItems, window: int) -> Block:
+    """Return the block without the baskets that no pattern with the required items can use.
 
-    The wanted patterns keep their freq and their subsequences keep at least as much, while all
-    others become rarer, which is what shrinks the search.
+    Patterns with those items keep their freq, and their subsequences stay at least as frequent,
+    so the search still finds them. Other patterns become rarer, which shrinks the search.
     """
     history_of, basket_of = owners_of(block.histories), owners_of(block.baskets)
     useful = np.ones(len(block.times), np.bool_)
-    for role, item in focus._asdict().items():
+    for role, item in required._asdict().items():
         if item is None:
             continue
         baskets = basket_of[block.items == item]
