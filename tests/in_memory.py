@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from brute_force import extended
-from spark_seqpat.algorithms.counting import Counter
+from spark_seqpat.algorithms.counting import SupportCounter
 from spark_seqpat.algorithms.histories import Total
 from spark_seqpat.algorithms.litemsets import litemset_phase
 from spark_seqpat.algorithms.maximal import maximal_phase
@@ -71,11 +71,11 @@ class Run:
         reached = summed.at_least(threshold)
         return Total(reached, len(summed.keys), len(reached.keys))
 
-    def counter(self, min_count=None):
-        return Counter(self, self.query, self.log, min_count or self.query.min_count)
+    def counter(self):
+        return SupportCounter(self, self.query.timing, self.log, self.query.settings.max_patterns)
 
-    def lattice(self):
-        return litemset_phase(self.counter())
+    def search(self):
+        return litemset_phase(self.counter(), self.query, self.query.min_count)
 
     def answer(self, frequent=None):
         frequent = frequent or find_frequent(self, self.query, self.log)

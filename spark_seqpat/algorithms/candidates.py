@@ -2,24 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from spark_seqpat.algorithms.lattice import Cell, Lattice
 from spark_seqpat.kernels.join import NOTHING, LitemsetIndex, join, locate
 from spark_seqpat.model.ragged import Ints, Ragged, starts_of
-
-
-class Cell(NamedTuple):
-    """The sequences of `length` elements that have `size` items in all."""
-
-    length: int
-    size: int
-
-    def no_rows(self) -> Ints:
-        return np.empty((0, self.length), np.int32)
 
 
 class Litemsets(NamedTuple):
@@ -48,23 +39,41 @@ class Litemsets(NamedTuple):
 
 
 def apriori_generate(
-    cell: Cell, known: Mapping[Cell, Ints], index: LitemsetIndex, contiguous: bool, piece: int
+    cell: Cell, lattice: Lattice, litemsets: Litemsets, contiguous: bool = False, piece: int = 1000
 ) -> Iterator[Ints]:
-    """The cell's candidates, in pieces of about `piece` litemset numbers.
+    """Yield the cell's candidates, in pieces of about `piece` litemset numbers.
 
     These are the sequences for which deleting any one item leaves a known sequence. That implies
     the 1995 join and prune, and also drops a candidate when a smaller element has already failed.
+
+    The paper's example has five frequent 3-sequences:
+
+    >>> def candidates(*frequent):
+    ...     lattice, items = Lattice(), np.arange(6, dtype=np.int32).reshape(-1, 1)
+    ...     lattice.put_candidates(Cell(3, 3), np.array(frequent, np.int32))
+    ...     return np.vstack([*apriori_generate(Cell(4, 4), lattice, Litemsets.of([items]))])
+    >>> paper = [1, 2, 3], [1, 2, 4], [1, 3, 4], [1, 3, 5], [2, 3, 4]
+
+    The join pairs those that differ only in their last element, which gives 1 2 3 4, 1 2 4 3,
+    1 3 4 5 and 1 3 5 4. The prune keeps the one whose 3-subsequences are all frequent:
+
+    >>> candidates(*paper).tolist()
+    [[1, 2, 3, 4]]
+
+    1 3 4 5 was pruned for lack of 1 4 5 and 3 4 5. Were those frequent, it would stay:
+
+    >>> candidates(*paper, [1, 4, 5], [3, 4, 5]).tolist()
+    [[1, 2, 3, 4], [1, 3, 4, 5]]
     """
-    shorter, smaller = Cell(cell.length - 1, cell.size - 1), Cell(cell.length, cell.size - 1)
-    sources = known.get(shorter, shorter.no_rows()), known.get(smaller, smaller.no_rows())
-    for parents, new_element in zip(sources, (True, False), strict=True):
+    index = litemsets.neighbours
+    shorter = lattice.known(Cell(cell.length - 1, cell.size - 1))
+    smaller = lattice.known(Cell(cell.length, cell.size - 1))
+    for parents, new_element in (shorter, True), (smaller, False):
         parent = 0
         while parent < len(parents):
             out = np.empty((piece // cell.length + index.items, cell.length), np.int32)
-            parent, size = join(parents, parent, new_element, *sources, index, contiguous, out)
+            parent, size = join(
+                parents, parent, new_element, shorter, smaller, index, contiguous, out
+            )
             if size:
                 yield out[:size].copy()
-
-
-def sort_order(rows: Ints) -> Ints:
-    return np.lexsort(rows.T[::-1])

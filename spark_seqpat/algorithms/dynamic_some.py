@@ -3,44 +3,54 @@
 import numpy as np
 
 from spark_seqpat.algorithms.apriori_some import backward_phase
-from spark_seqpat.algorithms.candidates import Cell
-from spark_seqpat.algorithms.lattice import Lattice
+from spark_seqpat.algorithms.lattice import Cell, Counted
+from spark_seqpat.algorithms.on_the_fly import Join
+from spark_seqpat.algorithms.waves import Search
+from spark_seqpat.model.errors import LimitError
 
 # Litemset numbers that the candidates of all skipped lengths may take together.
-INTERMEDIATE_ROOM = 100_000_000
+INTERMEDIATE_BUDGET = 100_000_000
+# Distinct candidates that one on-the-fly pass may send through the shuffle.
+MAX_ON_THE_FLY = 500_000_000
 
 
-def dynamic_some(lattice: Lattice) -> None:
+def dynamic_some(search: Search) -> None:
     """Count every `step`-th length with candidates made on the fly, then fill in the rest."""
-    step, longest = lattice.query.settings.step, lattice.query.max_length
+    step, longest = search.query.settings.step, search.query.max_length
 
     # Initialisation phase
     k = 1
-    while k < min(step, longest) and lattice.has(lattice.cells(k)):
+    while k < min(step, longest) and search.lattice.cells(k):
         k += 1
-        lattice.count_length(k, "initialisation")
+        search.count_length(k, "initialisation")
 
     # Forward phase
-    while k + step <= longest and lattice.has(lattice.cells(k)):
-        _count_on_the_fly(lattice, k, step)
+    while k + step <= longest and search.lattice.cells(k):
+        _count_on_the_fly(search, k, step)
         k += step
 
     # Intermediate phase
-    skipped, room = [], INTERMEDIATE_ROOM
+    skipped, budget = [], INTERMEDIATE_BUDGET
     for length in range(step + 1, min(k + step, longest + 1)):
-        if length % step and lattice.has(lattice.cells(length - 1)):
-            if not lattice.skip_length(length, room):
-                raise lattice.counter.too_many_candidates(length, room // length)
-            room -= sum(lattice.rows[cell].size for cell in lattice.cells(length))
+        if length % step and search.lattice.cells(length - 1):
+            if not search.skip_length(length, budget):
+                raise _too_many_candidates(length, budget // length)
+            budget -= search.lattice.weight(search.lattice.cells(length))
             skipped.append(length)
 
-    backward_phase(lattice, skipped)
+    backward_phase(search, skipped)
 
 
-def _count_on_the_fly(lattice: Lattice, k: int, step: int) -> None:
-    heads, tails = (lattice.frequent(lattice.cells(length)).patterns for length in (k, step))
-    pairs, freq = lattice.counter.otf_generate(heads, tails)
-    head, tail = pairs.T
+def _count_on_the_fly(search: Search, k: int, step: int) -> None:
+    heads, tails = (search.frequent(range(length, length + 1)).patterns for length in (k, step))
+    join, possible = Join.of(heads, tails), len(heads) * len(tails)
+    if possible > MAX_ON_THE_FLY:
+        joins = search.counter.count_joins(join, k + step)
+        if joins > MAX_ON_THE_FLY:
+            raise _too_many_candidates(k + step, min(joins, possible))
+    pairs = search.counter.count_on_the_fly(join, k + step, search.threshold.min_count)
+    search.threshold.check(pairs.frequent, "forward", k + step)
+    head, tail = pairs.rows.T
     rows = np.hstack(
         [
             heads.sequences.values.reshape(-1, k)[head],
@@ -49,5 +59,12 @@ def _count_on_the_fly(lattice: Lattice, k: int, step: int) -> None:
     )
     sizes = heads.sizes[head] + tails.sizes[tail]
     for size in np.unique(sizes).tolist():
-        lattice.add(Cell(k + step, size), rows[sizes == size], freq[sizes == size], "forward")
-    lattice.sort(lattice.cells(k + step))
+        found = Counted(rows, pairs.freq).take(np.flatnonzero(sizes == size))
+        search.keep(Cell(k + step, size), found, "forward")
+
+
+def _too_many_candidates(length: int, candidates: int) -> LimitError:
+    return LimitError(
+        f"Stopped at length {length}: DynamicSome would have to hold {candidates:,} candidates "
+        "or more. Use --algorithm apriori-some, or raise --min-support."
+    )

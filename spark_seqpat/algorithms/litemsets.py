@@ -6,58 +6,39 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from spark_seqpat.algorithms.candidates import Cell, Litemsets
-from spark_seqpat.algorithms.counting import Counter
-from spark_seqpat.algorithms.lattice import Lattice, Wave
-from spark_seqpat.model.patterns import Patterns
-from spark_seqpat.model.ragged import Ints, Ragged
+from spark_seqpat.algorithms.candidates import Litemsets
+from spark_seqpat.algorithms.counting import SupportCounter
+from spark_seqpat.algorithms.lattice import Cell, Counted
+from spark_seqpat.algorithms.query import Query
+from spark_seqpat.algorithms.spaces import Itemsets, Sequences
+from spark_seqpat.algorithms.threshold import Threshold
+from spark_seqpat.algorithms.waves import ITEMS, Search, Wave
 
 PHASE = "litemset"
 
 
-class _Itemsets(Lattice):
-    """Apriori. An itemset is a sequence of rising items, so the same join and prune find it."""
-
-    def as_patterns(self, matrices: list[Ints]) -> Patterns:
-        itemsets = Ragged.of_matrices(matrices)
-        return Patterns(itemsets, Ragged.singletons(len(itemsets)))
-
-    def length_of(self, cell: Cell) -> int:
-        return 1
-
-    def count_item_pairs(self, items: int, phase: str) -> tuple[Ints, Ints]:
-        return self.counter.count_together(items, phase)
-
-    @property
-    def contiguous(self) -> bool:
-        return False
-
-    @property
-    def forbids_repeats(self) -> bool:
-        return self.query.groups is not None
-
-    def sizes(self) -> Iterator[Wave]:
-        for size in range(2, self.query.largest_litemset + 1):
-            if len(self.rows.get(Cell(size - 1, size - 1), ())) < size:
-                return
-            yield [Cell(size, size)]
-
-
-def litemset_phase(counter: Counter) -> Lattice:
-    """The lattice for the sequence phase, holding the litemsets as its 1-sequences."""
-    item_freq = counter.query.item_freq
-    item_freq = item_freq[item_freq >= counter.min_count]
+def litemset_phase(counter: SupportCounter, query: Query, min_count: int) -> Search:
+    """Run Apriori. Return the search for sequences, which has the litemsets as its 1-sequences."""
+    item_freq = query.item_freq[query.item_freq >= min_count]
     items = np.arange(len(item_freq), dtype=np.int32).reshape(-1, 1)
-    search = _Itemsets(counter, Litemsets.of([items]))
-    search.add(Cell(1, 1), items, item_freq, PHASE)
-    search.count_waves(search.sizes(), PHASE)
+    threshold = Threshold(query, min_count)
+    itemsets = Search(Itemsets(query, Litemsets.of([items])), counter, threshold)
+    itemsets.keep(ITEMS, Counted(items, item_freq), PHASE)
+    itemsets.count_waves(_sizes(itemsets), PHASE)
 
-    cells = sorted(search.freq)
-    lattice = Lattice(counter, Litemsets.of([search.rows[cell] for cell in cells]))
-    first = 0
-    for cell in cells:
-        freq = search.freq[cell]
+    found = itemsets.lattice.frequent
+    litemsets = Litemsets.of([counted.rows for counted in found.values()])
+    sequences, first = Search(Sequences(query, litemsets), counter, threshold), 0
+    for cell, (_, freq) in found.items():
         numbers = np.arange(first, first + len(freq), dtype=np.int32).reshape(-1, 1)
-        lattice.rows[Cell(1, cell.size)], lattice.freq[Cell(1, cell.size)] = numbers, freq
+        sequences.lattice.add_frequent(Cell(1, cell.size), Counted(numbers, freq))
         first += len(freq)
-    return lattice
+    return sequences
+
+
+def _sizes(itemsets: Search) -> Iterator[Wave]:
+    """An itemset of k items needs k frequent subsets."""
+    for size in range(2, itemsets.query.largest_litemset + 1):
+        if len(itemsets.lattice.known(Cell(size - 1, size - 1))) < size:
+            return
+        yield [Cell(size, size)]

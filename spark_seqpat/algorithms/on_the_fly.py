@@ -30,15 +30,18 @@ class Join(NamedTuple):
     def of(cls, heads: Patterns, tails: Patterns) -> Join:
         return cls(Selection.of(heads, Timing()), Selection.of(tails.reversed(), Timing()))
 
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.heads.patterns, self.reversed_tails.patterns
+
 
 def otf_generate(block: Block, join: Join) -> Iterator[Counts]:
     """Count head i followed by tail j, under the key `i * tails + j`.
 
     A history has them in that order if the head's earliest end is before the tail's latest start.
     """
-    shape = join.heads.patterns, join.reversed_tails.patterns
     for ends, starts in _sides(block, join):
-        yield from count_pairs(ends, starts, later_baskets(ends), shape)
+        yield from count_pairs(ends, starts, later_baskets(ends), join.shape)
 
 
 def count_joins(block: Block, join: Join) -> Iterator[Counts]:

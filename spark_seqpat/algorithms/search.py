@@ -6,19 +6,19 @@ import numpy as np
 
 from spark_seqpat.algorithms.apriori_all import apriori_all
 from spark_seqpat.algorithms.apriori_some import apriori_some
-from spark_seqpat.algorithms.counting import Counter
+from spark_seqpat.algorithms.counting import SupportCounter
 from spark_seqpat.algorithms.dynamic_some import dynamic_some
 from spark_seqpat.algorithms.gsp import gsp
 from spark_seqpat.algorithms.histories import Histories, NarrowedHistories
-from spark_seqpat.algorithms.lattice import Lattice
 from spark_seqpat.algorithms.litemsets import litemset_phase
 from spark_seqpat.algorithms.query import Frequent, Query
 from spark_seqpat.algorithms.required_items import RequiredItems
 from spark_seqpat.algorithms.top_k import top_k
+from spark_seqpat.algorithms.waves import Search
 from spark_seqpat.model.passes import PassLog
 from spark_seqpat.model.patterns import Patterns
 
-SEQUENCE_PHASE: dict[str, Callable[[Lattice], None]] = {
+SEQUENCE_PHASE: dict[str, Callable[[Search], None]] = {
     "apriori-all": apriori_all,
     "apriori-some": apriori_some,
     "dynamic-some": dynamic_some,
@@ -35,11 +35,12 @@ def find_frequent(histories: Histories, query: Query, log: PassLog) -> Frequent:
         return Frequent(Patterns.of([]), np.empty(0, np.int64))
     if query.required != RequiredItems():
         histories = NarrowedHistories(histories, query.required, query.timing.window)
+    counter = SupportCounter(histories, query.timing, log, query.settings.max_patterns)
 
     def search(min_count: int) -> Frequent:
-        lattice = litemset_phase(Counter(histories, query, log, min_count))
-        SEQUENCE_PHASE[query.settings.chosen_algorithm](lattice)
-        found = lattice.frequent()
+        sequences = litemset_phase(counter, query, min_count)
+        SEQUENCE_PHASE[query.settings.chosen_algorithm](sequences)
+        found = sequences.frequent()
         return found.where(query.wanted(found.patterns))
 
     k = query.settings.top_k

@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from spark_seqpat.algorithms.counting import Counter
+from spark_seqpat.algorithms.counting import SupportCounter
 from spark_seqpat.algorithms.histories import Job
-from spark_seqpat.algorithms.query import Frequent
+from spark_seqpat.algorithms.query import Frequent, Query
 from spark_seqpat.kernels.blocks import first_purchases, keep
 from spark_seqpat.kernels.waits import BINS, count_waits, quartiles
 from spark_seqpat.model.block import Block
@@ -33,10 +33,15 @@ RECENT_BUYERS_PERIOD = 14 * DAY
 
 
 def find_rules(
-    counter: Counter, frequent: Frequent, vocabulary: Vocabulary, log_size: LogSize, clock: Clock
+    counter: SupportCounter,
+    query: Query,
+    frequent: Frequent,
+    vocabulary: Vocabulary,
+    log_size: LogSize,
+    clock: Clock,
 ) -> pa.Table:
-    """`counter` must see whole histories and have a minimum count of 1."""
-    query, customers = counter.query, log_size.customers
+    """`counter` must see whole histories, not ones narrowed to required items."""
+    customers = log_size.customers
     patterns, freq = frequent.where(frequent.patterns.lengths > 1)
     # These may fail the filters, and a reversed rule may be rare, so none is looked up in F.
     needed = _antecedents(patterns).sequences.followed_by(_consequents(patterns).sequences)
@@ -72,7 +77,9 @@ def find_rules(
     )
 
 
-def with_recent_buyers(counter: Counter, items: pa.Table, last_time: int, clock: Clock) -> pa.Table:
+def with_recent_buyers(
+    counter: SupportCounter, items: pa.Table, last_time: int, clock: Clock
+) -> pa.Table:
     """Add `recent_freq`: the item's buyers in the last 14 days, or ever if there are no dates."""
     if not clock.instants or not len(items):
         return items.append_column("recent_freq", items["freq"])
@@ -116,12 +123,12 @@ def _is_repurchase(rules: Patterns) -> Mask:
 
 
 def _wait_quartiles(
-    counter: Counter, rules: Patterns, freq: Ints, tick: int
+    counter: SupportCounter, rules: Patterns, freq: Ints, tick: int
 ) -> NDArray[np.float64]:
     waits = np.empty((len(freq), 3))
     for rows in batches(np.clip(freq, 8, BINS), HISTOGRAMS):
         with counter.log.record(Pass("waits", candidates=len(rows))) as step:
-            selection = Selection.of(rules.take(rows), counter.query.timing)
+            selection = Selection.of(rules.take(rows), counter.timing)
             name, volume = counter.log.job_name(step), int(freq[rows].sum())
             job = Job(name, count_waits, (selection, tick), len(rows) * BINS, volume)
             waits[rows] = quartiles(counter.histories.total(job, 1, job.keys).counts, freq[rows])

@@ -11,7 +11,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from spark_seqpat import __version__
-from spark_seqpat.algorithms.counting import Counter
+from spark_seqpat.algorithms.counting import SupportCounter
 from spark_seqpat.algorithms.histories import Histories
 from spark_seqpat.algorithms.maximal import maximal_phase
 from spark_seqpat.algorithms.query import Frequent, Query
@@ -80,8 +80,11 @@ def mine(
 
         rules, items = None, vocabulary.table
         if settings.confidence is not None:
-            exact, log_size = Counter(histories, query, passes, min_count=1), census.log_size
-            rules = find_rules(exact, frequent, vocabulary, log_size, log.clock)
+            exact, log_size = (
+                SupportCounter(histories, timing, passes, settings.max_patterns),
+                census.log_size,
+            )
+            rules = find_rules(exact, query, frequent, vocabulary, log_size, log.clock)
             items = with_recent_buyers(exact, items, log_size.last_time, log.clock)
 
     # 5. Maximal

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 import brute_force
 import in_memory
 import strategies as some
-from spark_seqpat.algorithms import apriori_some, counting, lattice, maximal, on_the_fly
+from spark_seqpat.algorithms import apriori_some, counting, maximal, on_the_fly, waves
 from spark_seqpat.kernels import pairs, transform, walk
 
 ALGORITHMS = ["apriori-all", "apriori-some", "dynamic-some", "gsp"]
@@ -17,8 +17,8 @@ def budgets(request, monkeypatch):
     if request.param == "cramped":
         for module, name, value in [
             (counting, "BATCH", 60),
-            (lattice, "LOOKAHEAD", 12),
-            (apriori_some, "SKIP_ROOM", 40),
+            (waves, "LOOKAHEAD", 12),
+            (apriori_some, "SKIP_BUDGET", 40),
             (maximal, "BLOCK", 10),
             (on_the_fly, "HELD", 20),
             (transform, "PIECE", 4),
@@ -64,7 +64,7 @@ def test_mixed_levels(histories, goal, gaps):
 @given(some.histories, st.lists(st.integers(1, 4), min_size=12, max_size=12))
 def test_apriori_some_is_right_whichever_lengths_it_skips(histories, jumps):
     run = in_memory.Run(histories, min_count=2)
-    sequences = run.lattice()
+    sequences = run.search()
     apriori_some.apriori_some(sequences, lambda k, _: k + jumps[k])
     assert run.answer(sequences.frequent()) == brute_force.mine(histories, min_count=2)
 
@@ -92,9 +92,9 @@ def test_outputs_larger_than_the_kernels_buffers():
     items = [f"i{n:04}" for n in range(1500)]
     assert len(items) ** 2 / 2 > max(pairs.PIECE, walk.PIECE)
     run = in_memory.Run([list(enumerate({item} for item in items))] * 2, min_count=2)
-    rows, freq = run.counter().count_ordered(len(items), "test")
+    rows, freq, *_ = run.counter().count_ordered(len(items), "test", 2)
     assert len(rows) == 1500 * 1499 // 2
     assert (rows[:, 0] < rows[:, 1]).all()
     assert set(freq) == {2}
-    patterns = run.lattice().as_patterns([rows])
+    patterns = run.search().space.as_patterns([rows])
     assert set(run.counter().count(patterns, "test")) == {2}

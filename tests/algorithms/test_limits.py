@@ -3,7 +3,7 @@ import pytest
 import in_memory
 from brute_force import history
 from spark_seqpat import LimitError
-from spark_seqpat.algorithms import counting, dynamic_some
+from spark_seqpat.algorithms import dynamic_some
 from strategies import random_histories
 
 CHAIN = [history("a|b|c|d|e|f|g")] * 2
@@ -23,7 +23,7 @@ def test_the_limit_is_exact_and_never_truncates():
 
 
 @pytest.mark.parametrize(
-    ("module", "limit"), [(counting, "MAX_ON_THE_FLY"), (dynamic_some, "INTERMEDIATE_ROOM")]
+    ("module", "limit"), [(dynamic_some, "MAX_ON_THE_FLY"), (dynamic_some, "INTERMEDIATE_BUDGET")]
 )
 def test_dynamic_some_stops_when_its_candidates_outgrow_memory(monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 50)

@@ -32,7 +32,8 @@ def mine_rules(histories, **options):
     vocabulary = Vocabulary.labelled(items, {})
     frequent = find_frequent(run, run.query, run.log)
     rules = find_rules(
-        run.counter(min_count=1),
+        run.counter(),
+        run.query,
         frequent,
         vocabulary,
         LogSize(None, len(histories), tick=1),

@@ -4,6 +4,8 @@ import in_memory
 from brute_force import history, parse
 from logs import FIVE_CUSTOMERS, TEN_ROWS_ANSWER, TEN_ROWS_HISTORIES
 from spark_seqpat.algorithms.apriori_some import backward_phase, forward_phase
+from spark_seqpat.algorithms.counting import SupportCounter
+from spark_seqpat.algorithms.on_the_fly import Join
 from spark_seqpat.kernels.transform import transform
 from spark_seqpat.model.matcher import LitemsetMap
 
@@ -17,16 +19,16 @@ def patterns(*texts):
 def test_the_ten_rows_have_five_litemsets():
     run = in_memory.Run(TEN_ROWS_HISTORIES, min_support="25%")
     expected = {"3": 4, "4": 2, "7": 3, "4 7": 2, "9": 3}
-    assert run.decode(run.lattice().frequent()) == {parse(p): n for p, n in expected.items()}
+    assert run.decode(run.search().frequent()) == {parse(p): n for p, n in expected.items()}
 
 
 def test_the_ten_rows_transform_to_litemset_letters():
     run = in_memory.Run(TEN_ROWS_HISTORIES, min_support="25%")
-    lattice = run.lattice()
+    search = run.search()
     letters = dict(zip(map(parse, ["3", "4", "7", "4 7", "9"]), "ABCDE", strict=True))
-    letter_of = [letters[pattern] for pattern in run.names(lattice.frequent().patterns)]
+    letter_of = [letters[pattern] for pattern in run.names(search.frequent().patterns)]
     block = in_memory.block_of(TEN_ROWS_HISTORIES, run.codes)
-    (piece,) = transform(block, LitemsetMap.of(lattice.litemsets.itemsets))
+    (piece,) = transform(block, LitemsetMap.of(search.space.litemsets.itemsets))
 
     baskets = [set() for _ in block.times]
     for entry in range(piece.histories[-1]):
@@ -57,26 +59,29 @@ def test_the_numbers_of_frequent_patterns():
     assert [lengths.count(k) for k in (1, 2, 3, 4, 5)] == [5, 9, 5, 1, 0]
 
 
-def test_doubling_skips_length_three_and_counts_its_leftovers_going_backward():
+def test_doubling_skips_length_three_and_counts_its_leftovers_going_backward(monkeypatch):
     run = in_memory.Run(FIVE_CUSTOMERS, min_count=2)
-    lattice = run.lattice()
-    skipped = forward_phase(lattice, lambda k, _: 2 * k)
+    search = run.search()
+    skipped = forward_phase(search, lambda k, _: 2 * k)
     assert [step.length for step in run.log.passes if step.phase == "forward"] == [2, 4]
 
-    counted, count = [], lattice.counter.count
-    lattice.counter.count = lambda candidates, phase: (
-        counted.extend(run.names(candidates)) or count(candidates, phase)
-    )
-    backward_phase(lattice, skipped)
+    counted, count = [], SupportCounter.count
+
+    def recording(counter, candidates, *rest):
+        counted.extend(run.names(candidates))
+        return count(counter, candidates, *rest)
+
+    monkeypatch.setattr(SupportCounter, "count", recording)
+    backward_phase(search, skipped)
     assert set(counted) == patterns("1|3|5", "1|4|5", "3|4|5")
 
 
 def test_dynamic_some_joins_two_sequences_on_the_fly():
     run = in_memory.Run(FIVE_CUSTOMERS, min_count=2)
-    lattice = run.lattice()
-    lattice.count_length(2, "initialisation")
-    pairs = lattice.frequent(lattice.cells(2)).patterns
-    rows, freq = run.counter(min_count=1).otf_generate(pairs, pairs)
+    search = run.search()
+    search.count_length(2, "initialisation")
+    pairs = search.frequent(range(2, 3)).patterns
+    rows, freq, *_ = run.counter().count_on_the_fly(Join.of(pairs, pairs), 4, 1)
     names = run.names(pairs)
     joined = {names[i] + names[j]: n for (i, j), n in zip(rows, freq, strict=True)}
     assert joined == {parse("1|2|3|4"): 2, parse("1|3|4|5"): 1}

@@ -1,0 +1,84 @@
+"""What the rows of a lattice stand for: sequences of litemsets, or itemsets.
+
+An itemset is a sequence of rising items, so one join, prune and search serves both phases.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from spark_seqpat.algorithms.candidates import Litemsets, apriori_generate
+from spark_seqpat.algorithms.counting import Pairs, SupportCounter
+from spark_seqpat.algorithms.lattice import Cell, Lattice
+from spark_seqpat.algorithms.query import Query
+from spark_seqpat.model.patterns import Patterns
+from spark_seqpat.model.ragged import Ints, Mask, Ragged
+
+
+@dataclass(frozen=True)
+class Sequences:
+    """A row is a sequence of litemset numbers."""
+
+    query: Query
+    litemsets: Litemsets
+
+    def candidates(self, cell: Cell, lattice: Lattice, piece: int) -> Iterator[Ints]:
+        for rows in apriori_generate(cell, lattice, self.litemsets, self._contiguous, piece):
+            yield rows[self.allowed(rows)] if self._forbids_repeats else rows
+
+    def allowed(self, rows: Ints) -> Mask:
+        """Mark the candidates that repeat no item, where the query forbids repeats.
+
+        Only the first and the last item need comparing. Any other pair also lies in a smaller
+        sequence that the candidate was made from, and that one has passed this test.
+        """
+        if not self._forbids_repeats:
+            return np.ones(len(rows), np.bool_)
+        itemsets = self.litemsets.itemsets
+        return ~self.query.related(itemsets.firsts[rows[:, 0]], itemsets.lasts[rows[:, -1]])
+
+    def as_patterns(self, matrices: list[Ints]) -> Patterns:
+        return Patterns(self.litemsets.itemsets, Ragged.of_matrices(matrices))
+
+    def pattern_length(self, cell: Cell) -> int:
+        return cell.length
+
+    def count_item_pairs(
+        self, counter: SupportCounter, items: int, phase: str, min_count: int
+    ) -> Pairs:
+        return counter.count_ordered(items, phase, min_count)
+
+    @property
+    def _contiguous(self) -> bool:
+        return self.query.timing.has_max_gap
+
+    @property
+    def _forbids_repeats(self) -> bool:
+        return self.query.settings.no_repeats
+
+
+class Itemsets(Sequences):
+    """A row is the items of one itemset. None holds an item together with its own group."""
+
+    def as_patterns(self, matrices: list[Ints]) -> Patterns:
+        itemsets = Ragged.of_matrices(matrices)
+        return Patterns(itemsets, Ragged.singletons(len(itemsets)))
+
+    def pattern_length(self, cell: Cell) -> int:
+        return 1
+
+    def count_item_pairs(
+        self, counter: SupportCounter, items: int, phase: str, min_count: int
+    ) -> Pairs:
+        return counter.count_together(items, phase, min_count)
+
+    @property
+    def _contiguous(self) -> bool:
+        return False
+
+    @property
+    def _forbids_repeats(self) -> bool:
+        return self.query.groups is not None
