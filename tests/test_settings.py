@@ -7,7 +7,8 @@ import pytest
 from logs import COLUMNS, ROOT
 from spark_seqpat import UsageError
 from spark_seqpat.cli.main import seqpat
-from spark_seqpat.model.settings import Settings, flag
+from spark_seqpat.model.naming import as_flags, flag
+from spark_seqpat.model.settings import Settings
 from spark_seqpat.model.timing import DAY, Timing
 
 
@@ -45,7 +46,7 @@ def test_the_minimum_count_is_an_exact_ceiling(support, customers, count):
     ],
 )
 def test_a_mistake_is_refused_with_the_remedy(options, message):
-    with pytest.raises(UsageError, match=message):
+    with as_flags(), pytest.raises(UsageError, match=message):
         settings(**options)
 
 
@@ -61,6 +62,11 @@ def test_a_mistake_is_refused_with_the_remedy(options, message):
 )
 def test_auto_takes_apriori_some_where_it_serves(options, algorithm):
     assert settings(**options).chosen_algorithm == algorithm
+
+
+def test_python_callers_are_told_of_keywords():
+    with pytest.raises(UsageError, match=r"^max_gap='2d' must be above min_gap='3d'"):
+        settings(min_gap="3d", max_gap="2d")
 
 
 def test_durations_must_be_of_the_same_kind_as_the_times():

@@ -7,6 +7,7 @@ from spark_seqpat.algorithms.lattice import Cell, Counted
 from spark_seqpat.algorithms.on_the_fly import Join
 from spark_seqpat.algorithms.waves import Search
 from spark_seqpat.model.errors import LimitError
+from spark_seqpat.model.naming import option
 
 # Litemset numbers that the candidates of all skipped lengths may take together.
 INTERMEDIATE_BUDGET = 100_000_000
@@ -66,5 +67,5 @@ def _count_on_the_fly(search: Search, k: int, step: int) -> None:
 def _too_many_candidates(length: int, candidates: int) -> LimitError:
     return LimitError(
         f"Stopped at length {length}: DynamicSome would have to hold {candidates:,} candidates "
-        "or more. Use --algorithm apriori-some, or raise --min-support."
+        f"or more. Use {option('algorithm', 'apriori-some')}, or raise {option('min_support')}."
     )

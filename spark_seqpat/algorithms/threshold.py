@@ -4,6 +4,7 @@ import numpy as np
 
 from spark_seqpat.algorithms.query import Frequent, Query
 from spark_seqpat.model.errors import LimitError
+from spark_seqpat.model.naming import option
 
 
 class Threshold:
@@ -27,7 +28,9 @@ class Threshold:
         if held > limit:
             raise LimitError(
                 f"Stopped in the {phase} phase, at length {length}: {held:,} patterns already "
-                f"reach {self.min_count:,} customers, which is past --max-patterns {limit:,}. "
-                "Raise --min-support or --min-count, narrow the search with --max-gap, "
-                "--max-length, --max-items or --top-k, or raise --max-patterns if memory allows."
+                f"reach {self.min_count:,} customers, which is past the {limit:,} of "
+                f"{option('max_patterns')}. Raise {option('min_support')} or "
+                f"{option('min_count')}, narrow the search with {option('max_gap')}, "
+                f"{option('max_length')}, {option('max_items')} or {option('top_k')}, "
+                "or raise that limit if memory allows."
             )

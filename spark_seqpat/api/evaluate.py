@@ -14,8 +14,7 @@ from spark_seqpat.api.reapply import reread
 from spark_seqpat.api.result import Result
 from spark_seqpat.engines.session import described, require_classic
 from spark_seqpat.model.errors import UsageError
-from spark_seqpat.model.settings import Moment
-from spark_seqpat.model.timing import DAY, FOREVER, Duration, span_of
+from spark_seqpat.model.timing import DAY, FOREVER, Duration, Moment, span_of
 
 METHODS = ("rules", "recent best sellers", "all-time best sellers", "buy again")
 BEST_SELLER_PERIOD = 28 * DAY
@@ -75,8 +74,8 @@ def _score(
     result: Result, df: DataFrame, split: Moment, horizon: Duration, top: int
 ) -> Iterator[Score]:
     tables, clock = result.tables, result.tables.clock
-    start = clock.time_of(split, "--split")
-    stop = start + span_of("--horizon", horizon, clock.instants)
+    start = clock.time_of(split, "split")
+    stop = start + span_of("horizon", horizon, clock.instants)
 
     def events(since: Moment | None, until: Moment) -> DataFrame:
         rows = reread(tables, df, since, until)[0].usable

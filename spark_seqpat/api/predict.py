@@ -22,9 +22,8 @@ from spark_seqpat.kernels.offers import Offers
 from spark_seqpat.model.errors import UsageError
 from spark_seqpat.model.matcher import Matcher
 from spark_seqpat.model.ragged import Ints, Mask, changes, starts_of
-from spark_seqpat.model.settings import Moment
 from spark_seqpat.model.tables import Tables
-from spark_seqpat.model.timing import FOREVER, SECOND
+from spark_seqpat.model.timing import FOREVER, SECOND, Moment
 from spark_seqpat.model.vocabulary import Vocabulary
 from spark_seqpat.reading.columns import as_item, cleaned, find_column, plain_name
 from spark_seqpat.reading.times import typed_time
@@ -52,13 +51,13 @@ def predict(tables: Tables, df: DataFrame, request: Request) -> DataFrame:
         raise UsageError(f"--top is a whole number from 1 up; got {request.top!r}.")
     catalogue = catalogue_of(tables, request)
     if request.as_of is not None:
-        tables.clock.time_of(request.as_of, "--as-of")
+        tables.clock.time_of(request.as_of, "as_of")
     by_position = tables.settings.sequence is not None
     if by_position and request.as_of is not None:
         raise UsageError("--as-of needs a time column, and this result was mined from sequences.")
     log, now = reread(tables, df, until=request.as_of)
     if request.as_of is not None:
-        now = log.clock.time_of(request.as_of, "--as-of")
+        now = log.clock.time_of(request.as_of, "as_of")
 
     histories = sort_phase(log.rows)
     if request.exclude is not None:

@@ -9,8 +9,8 @@ from pyspark.sql import DataFrame
 from spark_seqpat.engines.frames import to_frame
 from spark_seqpat.engines.session import check_executors, described
 from spark_seqpat.model.errors import InputError
-from spark_seqpat.model.settings import Moment
 from spark_seqpat.model.tables import Tables
+from spark_seqpat.model.timing import Moment
 from spark_seqpat.reading.log import Log, read_log
 from spark_seqpat.reading.taxonomy import apply_taxonomy
 

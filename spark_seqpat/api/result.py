@@ -14,8 +14,8 @@ from spark_seqpat.api.match import match
 from spark_seqpat.api.predict import Request, predict
 from spark_seqpat.engines.files import Files
 from spark_seqpat.engines.frames import to_frame
-from spark_seqpat.model.settings import Moment
 from spark_seqpat.model.tables import Tables
+from spark_seqpat.model.timing import Moment
 from spark_seqpat.report.page import notebook_html, report_html
 from spark_seqpat.report.summary import headline
 from spark_seqpat.results.publish import claim, load_result, save_result

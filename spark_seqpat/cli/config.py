@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from spark_seqpat.model.errors import UsageError
-from spark_seqpat.model.settings import refuse_unknown
+from spark_seqpat.model.naming import refuse_unknown
 
 if sys.version_info >= (3, 11):
     import tomllib

@@ -12,6 +12,7 @@ from spark_seqpat import __version__
 from spark_seqpat.cli import apply, mine, stored
 from spark_seqpat.cli.terminal import say
 from spark_seqpat.model.errors import SeqpatError
+from spark_seqpat.model.naming import as_flags
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -44,7 +45,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         # Exports must hold any item, whatever the locale.
         sys.stdout.reconfigure(encoding="utf-8")
     try:
-        seqpat.main(arguments, prog_name="seqpat")
+        with as_flags():
+            seqpat.main(arguments, prog_name="seqpat")
     except SeqpatError as error:
         say(f"Error: {error}")
         sys.exit(error.exit_code)

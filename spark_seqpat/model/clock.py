@@ -8,7 +8,8 @@ from typing import Literal
 from zoneinfo import ZoneInfo
 
 from spark_seqpat.model.errors import UsageError
-from spark_seqpat.model.settings import Moment
+from spark_seqpat.model.naming import option
+from spark_seqpat.model.timing import Moment
 
 EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 MICROSECOND = timedelta(microseconds=1)
@@ -34,10 +35,10 @@ class Clock:
     def _tzinfo(self) -> tzinfo:
         return ZoneInfo(self.zone) if self.kind == "zoned" else timezone.utc
 
-    def time_of(self, moment: Moment, option: str) -> int:
+    def time_of(self, moment: Moment, name: str) -> int:
         """A date that the user gave, in the log's unit.
 
-        >>> Clock("zoned", "Europe/Berlin").time_of("1970-01-01 01:00:01", "--since")
+        >>> Clock("zoned", "Europe/Berlin").time_of("1970-01-01 01:00:01", "since")
         1000000
         """
         text = moment.isoformat() if isinstance(moment, date) else str(moment).strip()
@@ -49,7 +50,7 @@ class Clock:
             example = "2011-06-01 or 2011-06-01T08:30" if self.instants else "a whole number"
             kind = "dates" if self.instants else "plain numbers"
             raise UsageError(
-                f"Times are {kind}, so {option} takes {example}; got {text!r}."
+                f"Times are {kind}, so {option(name)} takes {example}; got {text!r}."
             ) from None
         if parsed.tzinfo is not None and self.kind == "local":
             parsed = parsed.astimezone(ZoneInfo(self.zone)).replace(tzinfo=None)

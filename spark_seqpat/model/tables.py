@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from spark_seqpat.model.clock import Clock
 from spark_seqpat.model.errors import UsageError
+from spark_seqpat.model.naming import option
 from spark_seqpat.model.settings import Settings
 
 FORMAT_VERSION = 1
@@ -21,7 +22,7 @@ AND, THEN = " + ", " → "
 
 @dataclass(frozen=True)
 class Tables:
-    """docs/output.md lists the columns. `--max-patterns` bounds the size, not the customers."""
+    """docs/output.md lists the columns. `max_patterns` bounds the size, not the customers."""
 
     manifest: dict[str, Any]
     patterns: pa.Table
@@ -40,7 +41,7 @@ class Tables:
     def require_rules(self) -> pa.Table:
         if self.rules is None:
             raise UsageError(
-                "This result has no rules. Mine it with --min-confidence, such as 10%."
+                f"This result has no rules. Mine it with {option('min_confidence', '10%')}, say."
             )
         return self.rules
 

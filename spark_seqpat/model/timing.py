@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from datetime import timedelta
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from typing import NamedTuple, TypeAlias
 
 from spark_seqpat.model.errors import UsageError
+from spark_seqpat.model.naming import option
 
 # Instants are held as microseconds since 1970.
 SECOND = 1_000_000
@@ -16,6 +17,7 @@ UNITS = {"s": SECOND, "m": 60 * SECOND, "h": 3_600 * SECOND, "d": DAY, "w": 7 * 
 FOREVER = 2**63 - 1
 
 Duration: TypeAlias = str | int | timedelta
+Moment: TypeAlias = str | int | date | datetime
 
 
 class Timing(NamedTuple):
@@ -37,9 +39,9 @@ class Span(NamedTuple):
     has_unit: bool
 
     @classmethod
-    def parse(cls, option: str, duration: Duration) -> Span:
+    def parse(cls, name: str, duration: Duration) -> Span:
         """
-        >>> Span.parse("--max-gap", "1.5s"), Span.parse("--max-gap", 3)
+        >>> Span.parse("max_gap", "1.5s"), Span.parse("max_gap", 3)
         (Span(amount=1500000, has_unit=True), Span(amount=3, has_unit=False))
         """
         text = str(duration).strip().lower()
@@ -47,21 +49,21 @@ class Span(NamedTuple):
             return cls(min(int(text), FOREVER), has_unit=False)
         if not (match := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw])", text)):
             raise UsageError(
-                f"{option} takes a duration such as 90s, 15m, 12h, 30d or 2w, or a whole number "
-                f"when times are numbers; got {duration!r}."
+                f"{option(name)} takes a duration such as 90s, 15m, 12h, 30d or 2w, or a whole "
+                f"number when times are numbers; got {duration!r}."
             )
         return cls(min(int(Decimal(match[1]) * UNITS[match[2]]), FOREVER), has_unit=True)
 
 
-def span_of(option: str, duration: Duration, instants: bool) -> int:
+def span_of(name: str, duration: Duration, instants: bool) -> int:
     """The duration in the log's unit. `instants` says whether its times are instants or numbers."""
-    amount, has_unit = Span.parse(option, duration)
+    amount, has_unit = Span.parse(name, duration)
     if amount and instants and not has_unit:
-        raise UsageError(f"Times are dates, so {option} needs a unit, as in {duration}d.")
+        raise UsageError(f"Times are dates, so {option(name)} needs a unit, as in {duration}d.")
     if amount and has_unit and not instants:
         raise UsageError(
-            f"Times are plain numbers, so {option} takes a plain number, not {duration}. "
-            "If they count seconds since 1970, add --time-format epoch."
+            f"Times are plain numbers, so {option(name)} takes a plain number, not {duration}. "
+            f"If they count seconds since 1970, add {option('time_format', 'epoch')}."
         )
     return amount
 

@@ -86,8 +86,8 @@ def read_log(df: DataFrame, settings: Settings, known: Clock | None = None) -> L
 
     outside = F.lit(False)
     for option, bound, wanted in (
-        ("--since", settings.since, True),
-        ("--until", settings.until, False),
+        ("since", settings.since, True),
+        ("until", settings.until, False),
     ):
         if bound is not None:
             time = times.clock.time_of(bound, option)

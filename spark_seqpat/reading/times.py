@@ -91,7 +91,7 @@ def read_times(df: DataFrame, name: str, settings: Settings, known: Clock | None
         raise InputError(f"--time must hold dates, numbers or text, not {kind.simpleString()}.")
 
     text = column.cast("string")
-    needs_dates = known.instants if known else settings.speaks_of_dates
+    needs_dates = known.instants if known else settings.needs_dates
     integers = isinstance(kind, T.IntegralType)
     spelling, zones = settings.time_format, "none"
     if integers and spelling is None and not needs_dates:

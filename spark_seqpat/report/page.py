@@ -7,7 +7,8 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from spark_seqpat.model.account import WORDS, Reason
-from spark_seqpat.model.settings import Settings, flag
+from spark_seqpat.model.naming import as_flags, flag
+from spark_seqpat.model.settings import Settings
 from spark_seqpat.model.tables import Tables
 from spark_seqpat.report import summary
 from spark_seqpat.report.content import report_data
@@ -19,6 +20,7 @@ MOST_BYTES = 4_500_000
 _REASONS = WORDS | {Reason.WHERE: "left out by the filter"}
 
 
+@as_flags()
 def report_html(tables: Tables) -> str:
     """One page that needs no other file, with as many patterns as fit."""
     manifest, most = tables.manifest, MOST_PATTERNS

@@ -5,7 +5,8 @@ from __future__ import annotations
 import pyarrow.compute as pc
 
 from spark_seqpat.model.account import counted, describe_skipped
-from spark_seqpat.model.settings import ITEM_FILTERS, flag
+from spark_seqpat.model.naming import flag, option
+from spark_seqpat.model.settings import ITEM_FILTERS
 from spark_seqpat.model.tables import Tables, steps
 
 
@@ -44,16 +45,17 @@ def advice(tables: Tables) -> str | None:
             )
     tries = []
     if settings.top_k:
-        tries.append("--min-length 2")
+        tries.append(option("min_length", 2))
     elif manifest["min_count"] > 2:
-        tries.append(f"a lower threshold, such as --min-count {max(2, manifest['min_count'] // 2)}")
+        lower = option("min_count", max(2, manifest["min_count"] // 2))
+        tries.append(f"a lower threshold, such as {lower}")
     if settings.max_gap is not None:
-        tries.append("a wider --max-gap")
+        tries.append(f"a wider {option('max_gap')}")
     if settings.since is not None:
         tries.append("a longer period")
     if not settings.levels:
-        tries.append("product groups (--taxonomy with --level)")
-    tries.append("checking that --customer names people who come back, and not receipts")
+        tries.append(f"product groups ({option('taxonomy')} with {option('level')})")
+    tries.append(f"checking that {option('customer')} names people who come back, and not receipts")
     return f"No pattern has several steps. Try {'; or '.join(tries)}."
 
 

@@ -24,6 +24,7 @@ from spark_seqpat.kernels.blocks import digests
 from spark_seqpat.model.block import Block
 from spark_seqpat.model.counts import Counts
 from spark_seqpat.model.errors import UsageError
+from spark_seqpat.model.naming import option
 from spark_seqpat.model.passes import PassLog
 from spark_seqpat.model.paths import MARKER, shown
 from spark_seqpat.results.publish import failing_as
@@ -38,7 +39,7 @@ class Checkpointed:
         self._histories, self._files, self._log = histories, files, log
         events = histories.total(Job("hashing the events", _digest, (), 8), 1, limit=8).counts
         self._folder = f"{folder}/{_hash((__version__, repr(query.settings), events))}"
-        with failing_as(UsageError, f"Cannot write to --checkpoint {shown(folder)}"):
+        with failing_as(UsageError, f"Cannot write to {option('checkpoint', shown(folder))}"):
             files.touch(f"{self._folder}/{MARKER}")
 
     def total(self, job: Job, threshold: int, limit: int) -> Total:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_seqpat.algorithms.maximal import contained_in
-from spark_seqpat.model.settings import flag
+from spark_seqpat.model.naming import flag
 from spark_seqpat.model.tables import Tables
 from spark_seqpat.model.vocabulary import Vocabulary
 

@@ -16,6 +16,7 @@ from py4j.protocol import Py4JJavaError
 
 from spark_seqpat.engines.files import Files
 from spark_seqpat.model.errors import InputError, SeqpatError, UsageError
+from spark_seqpat.model.naming import option
 from spark_seqpat.model.paths import MARKER, shown
 from spark_seqpat.model.tables import Tables
 from spark_seqpat.results.folder import MANIFEST, REPORT, TABLES, read_folder, write_folder
@@ -47,7 +48,7 @@ def claim(
             )
         if last in names and not overwrite:
             raise UsageError(
-                f"{shown(path)} already holds a result. Add --overwrite to replace it."
+                f"{shown(path)} already holds a result. Add {option('overwrite', True)} to replace it."
             )
         files.touch(f"{path}/{marker}")
 

@@ -12,7 +12,7 @@ CHAIN = [history("a|b|c|d|e|f|g")] * 2
 @pytest.mark.parametrize("algorithm", ["apriori-all", "apriori-some", "dynamic-some", "gsp"])
 def test_a_shared_wide_basket_stops_at_the_limit(algorithm):
     histories = [[(1, set(map(str, range(40))))]] * 2
-    with pytest.raises(LimitError, match=r"litemset phase.*--max-patterns 20,000.*--min-support"):
+    with pytest.raises(LimitError, match=r"litemset phase.*20,000 of max_patterns=.*min_support="):
         in_memory.mine(histories, min_count=2, max_patterns=20_000, algorithm=algorithm)
 
 
@@ -27,7 +27,7 @@ def test_the_limit_is_exact_and_never_truncates():
 )
 def test_dynamic_some_stops_when_its_candidates_outgrow_memory(monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 50)
-    with pytest.raises(LimitError, match="--algorithm apriori-some"):
+    with pytest.raises(LimitError, match="algorithm='apriori-some'"):
         in_memory.mine(CHAIN, min_count=2, algorithm="dynamic-some")
 
 

@@ -33,7 +33,7 @@ def test_flags_win_over_the_config_file(cli, tmp_path):
         (flags(min_count=2, output=EXAMPLE / "out"), 2, "Cannot write"),
         (flags(min_count=2, output=EXAMPLE.parent, overwrite=True), 2, "holds the input"),
         (["missing.csv", "--min-count", 2], 3, "no file or folder missing.csv"),
-        (flags(min_count=2, max_patterns=30), 4, "--max-patterns 30"),
+        (flags(min_count=2, max_patterns=30), 4, "30 of --max-patterns"),
     ],
 )
 def test_a_mistake_gets_its_exit_code_and_a_message(cli, arguments, code, message):

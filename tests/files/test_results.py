@@ -58,7 +58,7 @@ def test_a_saved_result_loads_whole_and_is_plain_parquet(spark, other, tmp_path)
 
 def test_only_overwrite_replaces_a_result_and_other_files_stay(spark, other, copy):
     (copy / "notes.txt").write_text("mine")
-    with pytest.raises(UsageError, match="--overwrite"):
+    with pytest.raises(UsageError, match="overwrite=True"):
         other.save(copy)
     other.save(copy, overwrite=True)
     assert answer(load(spark, copy)) == answer(other)

@@ -162,7 +162,7 @@ def test_a_pattern_has_the_same_id_whatever_the_run_or_item_type(spark):
 def test_no_frequent_item_is_an_empty_result_with_advice(spark):
     result = mine(events(spark, HISTORIES), **COLUMNS, min_count=99, min_confidence=0)
     assert (result.patterns.count(), result.rules.count()) == (0, 0)
-    assert "--min-count 49" in result._repr_html_()
+    assert "min_count=49" in result._repr_html_()
     assert result.predict(events(spark, HISTORIES)).count() == 0
 
 

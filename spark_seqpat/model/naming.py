@@ -1,0 +1,48 @@
+"""How messages name an option: as a keyword in Python, and as a flag on the command line."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from spark_seqpat.model.errors import UsageError
+
+_as_flags = ContextVar("as_flags", default=False)
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def option(name: str, value: object = None) -> str:
+    """The option as the current caller would write it.
+
+    >>> option("max_gap"), option("max_gap", "30d"), option("no_repeats", True)
+    ('max_gap=', "max_gap='30d'", 'no_repeats=True')
+    >>> with as_flags():
+    ...     option("max_gap"), option("max_gap", "30d"), option("no_repeats", True)
+    ('--max-gap', '--max-gap 30d', '--no-repeats')
+    """
+    if not _as_flags.get():
+        return f"{name}=" if value is None else f"{name}={value!r}"
+    return flag(name) if value is None or value is True else f"{flag(name)} {value}"
+
+
+@contextmanager
+def as_flags() -> Iterator[None]:
+    """Within this block, messages are for the command line."""
+    token = _as_flags.set(True)
+    try:
+        yield
+    finally:
+        _as_flags.reset(token)
+
+
+def refuse_unknown(given: Iterable[str], known: Sequence[str], what: str) -> None:
+    for name in given:
+        if name not in known:
+            close = difflib.get_close_matches(name, known, n=1)
+            hint = f" Did you mean {close[0]}?" if close else ""
+            raise UsageError(f"There is no {what} {name!r}.{hint}")
