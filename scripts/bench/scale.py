@@ -34,8 +34,8 @@ def _mine(places: Places, name: str, *arguments: object, heap: str = "4g") -> li
     done = run_command([*SEQPAT, "mine", *arguments, *saving])
     with (places.out / "commands.log").open("a") as log:
         log.write(f"{name}\n{done.output}\n")
-    passes = read_folder(output).manifest["passes"] if done.exit_code == 0 else []
-    seconds = sum(step["seconds"] for step in passes) or ""
+    passes = read_folder(output).manifest.passes if done.exit_code == 0 else []
+    seconds = sum(step.seconds for step in passes) or ""
     return [name, str(done.exit_code), done.seconds, seconds, *(f"{gb:.2f}" for gb in done[2:5])]
 
 

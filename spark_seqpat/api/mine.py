@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from contextlib import ExitStack
-from dataclasses import asdict
 from datetime import datetime, timezone
 from typing import Any
 
@@ -24,11 +23,13 @@ from spark_seqpat.engines.files import Files
 from spark_seqpat.engines.frames import to_frame, to_table
 from spark_seqpat.engines.session import check_executors, described
 from spark_seqpat.engines.sort_phase import sort_phase
+from spark_seqpat.model.account import Account
 from spark_seqpat.model.census import Census
 from spark_seqpat.model.errors import UsageError
+from spark_seqpat.model.manifest import Manifest
 from spark_seqpat.model.passes import Pass, PassLog, Progress
 from spark_seqpat.model.settings import ITEM_FILTERS, Settings
-from spark_seqpat.model.tables import FORMAT_VERSION, Tables, in_standard_order
+from spark_seqpat.model.tables import Tables, in_standard_order
 from spark_seqpat.model.timing import Timing
 from spark_seqpat.model.vocabulary import Vocabulary
 from spark_seqpat.reading.labels import commonest_labels
@@ -93,11 +94,25 @@ def mine(
         patterns = _pattern_table(answer, vocabulary, census.log_size.customers)
         step.frequent = len(patterns)
 
-    manifest = _manifest(settings, log, census, passes) | {
-        "patterns": len(patterns),
-        "rules": None if rules is None else len(rules),
-        "items_without_group": unplaced,
-    }
+    log_size = census.log_size
+    manifest = Manifest(
+        version=__version__,
+        created=datetime.now(timezone.utc).isoformat(timespec="seconds"),
+        settings=settings,
+        algorithm=settings.chosen_algorithm,
+        kind=settings.kind,
+        clock=log.clock,
+        period=[log.clock.spell(log_size.first_time), log.clock.spell(log_size.last_time)],
+        rows=Account.from_json(log_size.account.as_json()),
+        customers=log_size.customers,
+        min_count=census.min_count,
+        passes=passes.passes,
+        skipped_lengths=passes.skipped_lengths,
+        resumed_passes=passes.resumed,
+        patterns=len(patterns),
+        rules=None if rules is None else len(rules),
+        items_without_group=unplaced,
+    )
     return Result(spark, Tables(manifest, patterns, items, rules, groups), source=df)
 
 
@@ -144,23 +159,3 @@ def _pattern_table(answer: Frequent, vocabulary: Vocabulary, customers: int) -> 
         "pattern_id": vocabulary.ids(patterns),
     }
     return in_standard_order(pa.table(columns))
-
-
-def _manifest(settings: Settings, log: Log, census: Census, passes: PassLog) -> dict[str, Any]:
-    log_size = census.log_size
-    return {
-        "format_version": FORMAT_VERSION,
-        "version": __version__,
-        "created": datetime.now(timezone.utc).isoformat(timespec="seconds"),
-        "settings": settings.as_json(),
-        "algorithm": settings.chosen_algorithm,
-        "kind": settings.kind,
-        "clock": asdict(log.clock),
-        "period": [log.clock.spell(log_size.first_time), log.clock.spell(log_size.last_time)],
-        "rows": log_size.account.as_json(),
-        "customers": log_size.customers,
-        "min_count": census.min_count,
-        "passes": [asdict(step) for step in passes.passes],
-        "skipped_lengths": passes.skipped_lengths,
-        "resumed_passes": passes.resumed,
-    }

@@ -31,7 +31,8 @@ class Result:
 
     @property
     def manifest(self) -> dict[str, Any]:
-        return self.tables.manifest
+        """What manifest.json holds: the settings, the row account and the passes."""
+        return self.tables.manifest.as_json()
 
     @cached_property
     def patterns(self) -> DataFrame:

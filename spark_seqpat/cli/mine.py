@@ -57,7 +57,7 @@ def mine(**given: Any) -> None:
         result = spark_seqpat.mine(
             df, taxonomy=taxonomy, checkpoint=given["checkpoint"], progress=progress, **options
         )
-    result.manifest["input"] = [shown(path) for path in inputs.source.paths]
+    result.tables.manifest.input.extend(shown(path) for path in inputs.source.paths)
     if output:
         result.save(output, overwrite=bool(given["overwrite"]))
     _print_summary(result.tables, given["limit"] or SHOWN)
@@ -69,7 +69,7 @@ def mine(**given: Any) -> None:
 
 def _print_summary(tables: Tables, limit: int) -> None:
     say("")
-    if resumed := tables.manifest["resumed_passes"]:
+    if resumed := tables.manifest.resumed_passes:
         say(f"Passes resumed from the checkpoint: {resumed}.")
     say(summary.rows_sentence(tables))
     say(summary.headline(tables))

@@ -76,11 +76,19 @@ class Account:
         ]
         return [(None, self.used, None), *skipped]
 
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Account:
+        return cls(stored["used"], Counter(stored["skipped"]))
+
+    @property
+    def read(self) -> int:
+        return self.used + self.skipped.total()
+
     def as_json(self) -> dict[str, Any]:
         skipped = {
             reason.value: self.skipped[reason.value] for reason in Reason if reason in self.skipped
         }
-        return {"read": self.used + self.skipped.total(), "used": self.used, "skipped": skipped}
+        return {"read": self.read, "used": self.used, "skipped": skipped}
 
     def check(self, skip_bad_rows: bool) -> None:
         """Stop at bad rows, naming one of them."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,10 +11,10 @@ from numpy.typing import NDArray
 
 from spark_seqpat.model.clock import Clock
 from spark_seqpat.model.errors import UsageError
+from spark_seqpat.model.manifest import Manifest
 from spark_seqpat.model.naming import option
 from spark_seqpat.model.settings import Settings
 
-FORMAT_VERSION = 1
 # How the `pattern` text joins the items of an element, and the elements.
 AND, THEN = " + ", " → "
 
@@ -24,7 +23,7 @@ AND, THEN = " + ", " → "
 class Tables:
     """docs/output.md lists the columns. `max_patterns` bounds the size, not the customers."""
 
-    manifest: dict[str, Any]
+    manifest: Manifest
     patterns: pa.Table
     items: pa.Table
     rules: pa.Table | None = None
@@ -32,11 +31,11 @@ class Tables:
 
     @property
     def settings(self) -> Settings:
-        return Settings.of(self.manifest["settings"])
+        return self.manifest.settings
 
     @property
     def clock(self) -> Clock:
-        return Clock(**self.manifest["clock"])
+        return self.manifest.clock
 
     def require_rules(self) -> pa.Table:
         if self.rules is None:

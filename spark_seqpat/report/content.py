@@ -45,7 +45,7 @@ def report_data(tables: Tables, most: int) -> dict[str, Any]:
         for item in products[: most // 10]
     ]
     return {
-        "customers": tables.manifest["customers"],
+        "customers": tables.manifest.customers,
         "names": [details[item]["label"][:LONGEST_NAME] for item in places],
         "ids": [str(item)[:LONGEST_NAME] for item in places],
         "patterns": patterns,

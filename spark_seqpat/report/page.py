@@ -24,9 +24,7 @@ _REASONS = WORDS | {Reason.WHERE: "left out by the filter"}
 def report_html(tables: Tables) -> str:
     """One page that needs no other file, with as many patterns as fit."""
     manifest, most = tables.manifest, MOST_PATTERNS
-    skipped = {
-        _REASONS[Reason(reason)]: rows for reason, rows in manifest["rows"]["skipped"].items()
-    }
+    skipped = {_REASONS[Reason(reason)]: rows for reason, rows in manifest.rows.skipped.items()}
     while True:
         page = (
             _environment()

@@ -11,22 +11,22 @@ from spark_seqpat.model.tables import Tables, steps
 
 
 def headline(tables: Tables) -> str:
-    manifest, settings = tables.manifest, tables.settings
-    kind = "" if manifest["kind"] == "all" else f"{manifest['kind']} "
+    manifest = tables.manifest
+    kind = "" if manifest.kind == "all" else f"{manifest.kind} "
     least = least_freq(tables)
     return (
-        f"{counted(manifest['patterns'], kind + 'pattern')}, {several_steps(tables):,} of several "
-        f"steps, each shared by at least {least:,} of {counted(manifest['customers'], 'customer')} "
-        f"({percent(least / manifest['customers'])})"
-        + ("." if settings.min_confidence is None else f"; {counted(manifest['rules'], 'rule')}.")
+        f"{counted(manifest.patterns, kind + 'pattern')}, {several_steps(tables):,} of several "
+        f"steps, each shared by at least {least:,} of {counted(manifest.customers, 'customer')} "
+        f"({percent(least / manifest.customers)})"
+        + ("." if manifest.rules is None else f"; {counted(manifest.rules, 'rule')}.")
     )
 
 
 def rows_sentence(tables: Tables) -> str:
-    rows = tables.manifest["rows"]
-    skipped = f"; skipped {describe_skipped(rows['skipped'])}" if rows["skipped"] else ""
-    sentence = f"Read {counted(rows['read'], 'row')} and used {rows['used']:,}{skipped}."
-    if unplaced := tables.manifest["items_without_group"]:
+    rows = tables.manifest.rows
+    skipped = f"; skipped {describe_skipped(rows.skipped)}" if rows.skipped else ""
+    sentence = f"Read {counted(rows.read, 'row')} and used {rows.used:,}{skipped}."
+    if unplaced := tables.manifest.items_without_group:
         sentence += f" Items with no group in the taxonomy: {unplaced:,}."
     return sentence
 
@@ -40,14 +40,14 @@ def advice(tables: Tables) -> str | None:
     for name in ITEM_FILTERS:
         if (item := getattr(settings, name)) is not None and str(item).strip() not in known:
             return (
-                f"{flag(name)} {item}: no item with this id reaches {manifest['min_count']:,} "
+                f"{flag(name)} {item}: no item with this id reaches {manifest.min_count:,} "
                 "customers. Give an id rather than a label, and a group as in '[FOOD > TEA]'."
             )
     tries = []
     if settings.top_k:
         tries.append(option("min_length", 2))
-    elif manifest["min_count"] > 2:
-        lower = option("min_count", max(2, manifest["min_count"] // 2))
+    elif manifest.min_count > 2:
+        lower = option("min_count", max(2, manifest.min_count // 2))
         tries.append(f"a lower threshold, such as {lower}")
     if settings.max_gap is not None:
         tries.append(f"a wider {option('max_gap')}")
@@ -66,7 +66,7 @@ def several_steps(tables: Tables) -> int:
 def least_freq(tables: Tables) -> int:
     """Top-k ends at a threshold of its own."""
     reached = pc.min(tables.patterns["freq"]).as_py() if tables.settings.top_k else None
-    return int(reached or tables.manifest["min_count"])
+    return int(reached or tables.manifest.min_count)
 
 
 def percent(share: float) -> str:

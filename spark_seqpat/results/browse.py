@@ -41,7 +41,7 @@ def browse(tables: Tables, view: View) -> pa.Table:
     least = view.min_count or 1
     if view.min_support is not None:
         support = Settings(sequence="sequence", min_support=view.min_support)
-        least = max(least, support.minimum_count(tables.manifest["customers"]))
+        least = max(least, support.minimum_count(tables.manifest.customers))
     keep &= table["freq"].to_numpy() >= least
     if view.search:
         keep &= pc.match_substring(table["pattern"], view.search, ignore_case=True).to_numpy()

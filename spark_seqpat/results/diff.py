@@ -61,7 +61,7 @@ def differing_settings(old: Tables, new: Tables) -> list[str]:
 
 def _inside(tables: Tables, other: Tables) -> np.ndarray:
     """Mark the patterns that the other result would hide within one of its own."""
-    if other.manifest["kind"] == "all":
+    if other.manifest.kind == "all":
         return np.zeros(len(tables.patterns), np.bool_)
     items = pc.unique(
         pa.chunked_array(

@@ -9,8 +9,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from spark_seqpat.model.errors import InputError
+from spark_seqpat.model.manifest import FORMAT_VERSION, Manifest
 from spark_seqpat.model.paths import MARKER
-from spark_seqpat.model.tables import FORMAT_VERSION, Tables
+from spark_seqpat.model.tables import Tables
 
 MANIFEST = "manifest.json"
 REPORT = "report.html"
@@ -23,7 +24,7 @@ def write_folder(tables: Tables, report: str, folder: Path) -> None:
             (folder / name).mkdir()
             pq.write_table(table, folder / name / "part-00000.parquet", row_group_size=250_000)
     (folder / REPORT).write_text(report, encoding="utf-8")
-    text = json.dumps(tables.manifest, indent=2, ensure_ascii=False)
+    text = json.dumps(tables.manifest.as_json(), indent=2, ensure_ascii=False)
     (folder / MANIFEST).write_text(text + "\n", encoding="utf-8")
 
 
@@ -36,19 +37,20 @@ def read_folder(folder: Path, name: str | None = None) -> Tables:
         raise InputError(f"{name} is not a result: it has no {MANIFEST}.")
     try:
         written = (folder / MANIFEST).read_bytes()
-        manifest = json.loads(written)
-        if manifest["format_version"] > FORMAT_VERSION:
+        stored = json.loads(written)
+        if stored["format_version"] > FORMAT_VERSION:
             raise InputError(
-                f"{name} has format version {manifest['format_version']}, and this release reads "
+                f"{name} has format version {stored['format_version']}, and this release reads "
                 f"up to {FORMAT_VERSION}. Upgrade spark-seqpat."
             )
+        manifest = Manifest.from_json(stored)
         absent = {
-            "rules": manifest["rules"] is None,
-            "taxonomy": not manifest["settings"]["levels"],
+            "rules": manifest.rules is None,
+            "taxonomy": not manifest.settings.levels,
         }
         tables = {t: pq.read_table(folder / t) for t in TABLES if not absent.get(t)}
         if (
-            len(tables["patterns"]) != manifest["patterns"]
+            len(tables["patterns"]) != manifest.patterns
             or (folder / MANIFEST).read_bytes() != written
         ):
             raise InputError(f"{name} does not match its manifest. Is a run replacing it?")

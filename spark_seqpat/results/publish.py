@@ -48,7 +48,8 @@ def claim(
             )
         if last in names and not overwrite:
             raise UsageError(
-                f"{shown(path)} already holds a result. Add {option('overwrite', True)} to replace it."
+                f"{shown(path)} already holds a result. "
+                f"Add {option('overwrite', True)} to replace it."
             )
         files.touch(f"{path}/{marker}")
 

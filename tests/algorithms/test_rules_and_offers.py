@@ -3,6 +3,7 @@
 import math
 from fractions import Fraction
 from itertools import pairwise
+from types import SimpleNamespace
 
 import pyarrow as pa
 import pytest
@@ -39,7 +40,7 @@ def mine_rules(histories, **options):
         LogSize(None, len(histories), tick=1),
         Clock("number"),
     )
-    manifest = {"settings": run.query.settings.as_json(), "clock": {"kind": "number"}}
+    manifest = SimpleNamespace(settings=run.query.settings, clock=Clock("number"))
     recent = pa.array([1 + code % 2 for code in range(len(items))], pa.int64())
     return Tables(manifest, None, vocabulary.table.append_column("recent_freq", recent), rules)
 

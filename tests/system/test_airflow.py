@@ -50,7 +50,7 @@ def test_two_dates_and_a_rerun(airflow, data, tmp_path):
         return read_folder(tmp_path / date), offers
 
     first, _ = run_for("2011-07-04")
-    assert [time[:10] for time in first.manifest["period"]] == ["2011-05-09", "2011-07-03"]
+    assert [time[:10] for time in first.manifest.period] == ["2011-05-09", "2011-07-03"]
     assert not (tmp_path / "2011-07-04" / "changes.csv").exists()
 
     second, offers = run_for("2011-07-25")
@@ -64,4 +64,4 @@ def test_two_dates_and_a_rerun(airflow, data, tmp_path):
 
     again, same_offers = run_for("2011-07-25")
     assert (answer(again), same_offers) == (answer(second), offers)
-    assert again.manifest["resumed_passes"] == len(second.manifest["passes"]) - 2
+    assert again.manifest.resumed_passes == len(second.manifest.passes) - 2

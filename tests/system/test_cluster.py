@@ -142,7 +142,7 @@ def test_a_killed_driver_resumes_with_the_same_command(data, tmp_path):
     run(*command)
     result = read_folder(tmp_path / "result")
     assert (len(answer(result)), sum(answer(result).values())) == (3803, 367568)
-    assert 2 <= result.manifest["resumed_passes"] < len(result.manifest["passes"]) - 2
+    assert 2 <= result.manifest.resumed_passes < len(result.manifest.passes) - 2
 
 
 def test_executors_without_the_dependencies_give_one_message(cluster, tmp_path):

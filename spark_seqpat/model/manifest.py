@@ -1,0 +1,54 @@
+"""What a result records about its run. docs/output.md describes the fields."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any
+
+from spark_seqpat.model.account import Account
+from spark_seqpat.model.clock import Clock
+from spark_seqpat.model.passes import Pass
+from spark_seqpat.model.settings import Settings
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest:
+    format_version: int = FORMAT_VERSION
+    version: str
+    created: str
+    settings: Settings
+    algorithm: str
+    kind: str
+    clock: Clock
+    period: list[str]
+    rows: Account
+    customers: int
+    min_count: int
+    passes: list[Pass]
+    skipped_lengths: list[int]
+    resumed_passes: int
+    patterns: int
+    rules: int | None
+    items_without_group: int | None
+    input: list[str] = field(default_factory=list)
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Manifest:
+        """Raises KeyError, TypeError or ValueError if this is not a whole manifest."""
+        typed: dict[str, Any] = {
+            "settings": Settings.of(stored["settings"]),
+            "clock": Clock(**stored["clock"]),
+            "rows": Account.from_json(stored["rows"]),
+            "passes": [Pass(**step) for step in stored["passes"]],
+        }
+        return cls(**{f.name: stored[f.name] for f in fields(cls) if f.name in stored} | typed)
+
+    def as_json(self) -> dict[str, Any]:
+        return {f.name: getattr(self, f.name) for f in fields(self)} | {
+            "settings": self.settings.as_json(),
+            "clock": asdict(self.clock),
+            "rows": self.rows.as_json(),
+            "passes": [asdict(step) for step in self.passes],
+        }
