@@ -1,0 +1,79 @@
+"""Large logs with the shape of real ones, built from the public data.
+
+An enlarged log has every customer N times under new ids. Each copy lacks a random tenth of its rows
+and is a few seconds later. All columns are kept, and the files are in time order, as real logs are.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv as csv
+import pyarrow.parquet as pq
+
+from bench.workloads import Places
+
+ROWS_PER_FILE = 2_000_000
+COLUMNS = {
+    "Retail": ("CustomerID", "InvoiceDate"),
+    "Journey": ("household_id", "transaction_timestamp"),
+}
+
+
+class Enlarged(NamedTuple):
+    data: str
+    copies: int
+    file_format: str = "parquet"
+    text_ids: bool = False
+    day_first: bool = False
+    rows_per_file: int = ROWS_PER_FILE
+
+    def folder(self, places: Places) -> Path:
+        """Where the log is. It is built at first use."""
+        folder = places.out / "-".join(map(str, self))
+        if not (folder / "_SUCCESS").exists():
+            folder.mkdir(exist_ok=True)
+            for number, rows in enumerate(self._files(_original(places, self.data))):
+                path = folder / f"part-{number:05}.{self.file_format}"
+                if self.file_format == "csv":
+                    rows.to_pandas(integer_object_nulls=True).to_csv(path, index=False)
+                else:
+                    pq.write_table(rows, path, row_group_size=500_000)
+            (folder / "_SUCCESS").touch()
+        return folder
+
+    def _files(self, original: pa.Table) -> Iterator[pa.Table]:
+        customer, time = COLUMNS[self.data]
+        original, random = original.sort_by(time), np.random.default_rng(0)
+        step = max(1, round(self.rows_per_file / self.copies / 0.9))
+        for first in range(0, len(original), step):
+            part = original.slice(first, step)
+            copy, row = np.nonzero(random.random((self.copies, len(part))) >= 0.1)
+            rows = part.take(row)
+            ids = pc.add(rows[customer], copy * 100_000)
+            times = pc.add(rows[time], pa.array(copy % 60, pa.duration("s")))
+            order = pc.sort_indices(times)
+            if self.text_ids:
+                ids = pc.binary_join_element_wise("customer-", ids.cast(pa.string()), "")
+            if self.day_first:
+                times = pc.strftime(times.cast(pa.timestamp("s")), "%d/%m/%Y %H:%M:%S")
+            for name, column in (customer, ids), (time, times):
+                rows = rows.set_column(rows.column_names.index(name), name, column)
+            yield rows.take(order)
+
+
+def _original(places: Places, data: str) -> pa.Table:
+    if data == "Journey":
+        return pq.read_table(places.journey / "transactions.parquet").replace_schema_metadata()
+    kinds = dict.fromkeys(["InvoiceNo", "StockCode", "Description"], pa.string())
+    kinds |= {"InvoiceDate": pa.timestamp("us"), "CustomerID": pa.float64()}
+    options = csv.ConvertOptions(column_types=kinds)
+    files = sorted((places.data / "online_retail").glob("*.csv"))
+    rows = pa.concat_tables(csv.read_csv(file, convert_options=options) for file in files)
+    place = rows.column_names.index("CustomerID")
+    return rows.set_column(place, "CustomerID", rows["CustomerID"].cast(pa.int64()))
