@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta, timezone, tzinfo
 from typing import Literal
 from zoneinfo import ZoneInfo
+
+import pyarrow as pa
 
 from spark_seqpat.model.errors import UsageError
 from spark_seqpat.model.naming import option
@@ -26,6 +29,10 @@ class Clock:
     kind: Literal["number", "local", "zoned"]
     zone: str = "UTC"
     spelling: str | None = None
+    # Whether five digits are a date that has lost its leading zero.
+    five_digit_dates: bool = False
+    # For a time in two columns: whether bare digits are hours (2), hhmm (4) or hhmmss (6).
+    time_of_day_digits: int | None = None
 
     @property
     def instants(self) -> bool:
@@ -45,7 +52,8 @@ class Clock:
         try:
             if not self.instants:
                 return int(text)
-            parsed = datetime.fromisoformat(text.replace("Z", "+00:00"))
+            iso = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", text)
+            parsed = datetime.fromisoformat(iso.replace("Z", "+00:00"))
         except ValueError:
             example = "2011-06-01 or 2011-06-01T08:30" if self.instants else "a whole number"
             kind = "dates" if self.instants else "plain numbers"
@@ -57,6 +65,12 @@ class Clock:
         if parsed.tzinfo is None:
             parsed = parsed.replace(tzinfo=self._tzinfo)
         return (parsed - EPOCH) // MICROSECOND
+
+    @property
+    def arrow_type(self) -> pa.DataType:
+        """The type of such times in a table that we hand to the user."""
+        zone = "UTC" if self.kind == "zoned" else None
+        return pa.timestamp("us", zone) if self.instants else pa.int64()
 
     def spell(self, time: int) -> str:
         if not self.instants:

@@ -16,7 +16,7 @@ Index: TypeAlias = Any
 Mask: TypeAlias = NDArray[np.bool_]
 
 
-def starts_of(lengths: Ints, dtype: type[np.signedinteger[Any]] = np.int64) -> Ints:
+def starts_of(lengths: Ints | Mask, dtype: type[np.signedinteger[Any]] = np.int64) -> Ints:
     """Where each run begins, then where the last ends: lengths 2, 0, 3 give 0, 2, 2, 5."""
     starts = np.zeros(len(lengths) + 1, dtype)
     np.cumsum(lengths, out=starts[1:])
@@ -73,6 +73,9 @@ class Ragged:
 
     def __len__(self) -> int:
         return len(self.starts) - 1
+
+    def __getitem__(self, row: int) -> Ints:
+        return self.values[self.starts[row] : self.starts[row + 1]]
 
     @property
     def lengths(self) -> Ints:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from datetime import date, timedelta
 from decimal import Decimal
@@ -16,7 +16,10 @@ from spark_seqpat.model.timing import Moment
 
 Options = TypeVar("Options", bound="ReadingOptions")
 
-BASKETS = ("day", "week")
+BASKETS = ("day", "week", "month")
+# The words that mean "no value" by default: in any column, and where no item could be meant.
+MISSING = ("NULL", "\\N")
+MISSING_UNLESS_ITEM = ("NA", "N/A", "#N/A", "NaN", "None")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,7 +27,7 @@ class ReadingOptions:
     """Columns, rows, times and the taxonomy. docs/options.md describes each field."""
 
     customer: str | None = None
-    time: str | None = None
+    time: str | Sequence[str] | None = None
     item: str | None = None
     sequence: str | None = None
     label: str | None = None
@@ -35,6 +38,7 @@ class ReadingOptions:
     basket: str | None = None
     since: Moment | None = None
     until: Moment | None = None
+    missing: str | Sequence[str] | None = None
     skip_bad_rows: bool = False
     levels: Sequence[str] = ()
     level: str | None = None
@@ -52,12 +56,31 @@ class ReadingOptions:
     def __post_init__(self) -> None:
         levels = self.levels.split(",") if isinstance(self.levels, str) else self.levels
         object.__setattr__(self, "levels", tuple(name.strip() for name in levels))
+        times = self.time_columns
+        object.__setattr__(self, "time", times[0] if len(times) == 1 else times or None)
+        if self.missing is not None:
+            object.__setattr__(self, "missing", _as_tuple(self.missing))
         self._check_columns()
         self._check_times()
         self._check_levels()
 
     def as_json(self) -> dict[str, Any]:
         return {name: list(v) if isinstance(v, tuple) else v for name, v in asdict(self).items()}
+
+    @property
+    def time_columns(self) -> tuple[str, ...]:
+        """One column, or a date and a time of day."""
+        return _as_tuple(self.time or ())
+
+    @property
+    def missing_text(self) -> tuple[str, ...]:
+        """The words that mean "no value" as an item, a label or any other text."""
+        return MISSING if self.missing is None else _as_tuple(self.missing)
+
+    @property
+    def missing_values(self) -> tuple[str, ...]:
+        """The words that mean "no value" as a customer, a time or a number."""
+        return self.missing_text + (MISSING_UNLESS_ITEM if self.missing is None else ())
 
     @property
     def mixes_levels(self) -> bool:
@@ -68,6 +91,24 @@ class ReadingOptions:
         """Whether some option makes sense only if times are instants."""
         bounds = [str(bound) for bound in (self.since, self.until) if bound is not None]
         return self.basket is not None or any("-" in bound[1:] for bound in bounds)
+
+    def check_taxonomy(self, given: bool) -> None:
+        if given != bool(self.levels):
+            raise UsageError(
+                f"{option('taxonomy')} and {option('levels')} go together: "
+                "the product table and its columns."
+            )
+
+    def refuse_other(self, other: ReadingOptions, names: Iterable[str], whose: str) -> None:
+        """Stop if histories that were prepared with these options contradict the other ones."""
+        for name in names:
+            ours, theirs = getattr(self, name), getattr(other, name)
+            if _comparable(name, ours) != _comparable(name, theirs):
+                had, has = (option(name, v) if v else f"no {option(name)}" for v in (ours, theirs))
+                raise UsageError(
+                    f"The histories were prepared with {had}, and {whose} {has}. "
+                    "Prepare them again, or give the DataFrame."
+                )
 
     def _check_columns(self) -> None:
         if self.sequence is None:
@@ -90,6 +131,8 @@ class ReadingOptions:
             )
 
     def _check_times(self) -> None:
+        if len(self.time_columns) > 2:
+            raise UsageError(f"{option('time')} is one column, or a date and a time of day.")
         check_choice("basket", self.basket, BASKETS)
         try:
             ZoneInfo(self.timezone or "UTC")
@@ -119,6 +162,18 @@ def check_choice(name: str, value: object, choices: Sequence[str]) -> None:
 def check_count(name: str, value: object) -> None:
     if value is not None and (type(value) is not int or value < 1):
         raise UsageError(f"{option(name)} is a whole number from 1 up; got {value!r}.")
+
+
+def _comparable(name: str, value: object) -> object:
+    """Columns are named in any letter case, and the default time zone is UTC."""
+    if name in ("customer", "time", "item", "sequence", "label", "levels", "level"):
+        return " ".join(str(value).split()).casefold()
+    return (value or "UTC") if name == "timezone" else value
+
+
+def _as_tuple(names: str | Sequence[str]) -> tuple[str, ...]:
+    several = isinstance(names, Iterable) and not isinstance(names, str)
+    return tuple(map(str, names if several else [names]))
 
 
 def _plain(value: Any) -> Any:

@@ -1,0 +1,67 @@
+"""Customers and items: how a cell becomes an id, and when two ids are the same."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spark_seqpat.model.ragged import Ints
+
+SPACES = " \t\r\n\u00a0\ufeff"
+WHOLE_WITH_POINT = r"^(-?\d+)\.0+$"
+
+
+def as_ids(cells: pa.Array, missing: Sequence[str]) -> pa.Array:
+    """Return integers and bytes as they are, and all else as text. No value is null.
+
+    >>> as_ids(pa.array([" 007 ", "null", ""]), ["NULL"]).to_pylist()
+    ['007', None, None]
+    >>> as_ids(pa.array([12345678.0, 2.5, float("nan")]), []).to_pylist()
+    ['12345678', '2.5', None]
+    """
+    if pa.types.is_integer(cells.type) or pa.types.is_binary(cells.type):
+        return cells
+    if pa.types.is_floating(cells.type):
+        cells = pc.if_else(pc.is_nan(cells), None, cells)
+        is_whole = pc.and_(pc.equal(pc.floor(cells), cells), pc.less(pc.abs(cells), 2.0**63))
+        whole = pc.if_else(is_whole, cells, None).cast(pa.int64(), safe=False)
+        return pc.coalesce(whole.cast(pa.string()), cells.cast(pa.string()))
+    if pa.types.is_decimal(cells.type):
+        return id_keys(cells.cast(pa.string()))
+    return cleaned(cells.cast(pa.string()), missing)
+
+
+def cleaned(texts: pa.Array, missing: Sequence[str]) -> pa.Array:
+    """Return the texts without surrounding spaces. Blanks and `missing` words become null."""
+    texts = pc.utf8_trim(texts, SPACES)
+    words = pa.array(["", *(word.upper() for word in missing)], pa.string())
+    return pc.if_else(pc.is_in(pc.utf8_upper(texts), words), None, texts)
+
+
+def id_keys(ids: pa.Array) -> pa.Array:
+    """Return what ids are compared by. pandas writes 17850 as 17850.0 if any id is missing.
+
+    >>> id_keys(pa.array(["17850.0", "17850", "007", "2.50"])).to_pylist()
+    ['17850', '17850', '007', '2.50']
+    """
+    if not pa.types.is_string(ids.type) or not pc.any(pc.match_substring(ids, ".0")).as_py():
+        return ids
+    return pc.replace_substring_regex(ids, WHOLE_WITH_POINT, r"\1")
+
+
+def places_in(ids: pa.Array, known: pa.Array) -> Ints:
+    """Return each id's place among the known ones, or -1. The number 7 is the text "7"."""
+    if ids.type != known.type:
+        ids, known = ids.cast(pa.string()), known.cast(pa.string())
+    places: Ints = pc.index_in(id_keys(ids), id_keys(known)).fill_null(-1).to_numpy().copy()
+    return places
+
+
+def numbered(values: pa.Array | pa.ChunkedArray) -> tuple[Ints, pa.Array]:
+    """Return each value's place among the distinct ones, or -1 for a null, and those values."""
+    encoded = values.dictionary_encode()
+    if isinstance(encoded, pa.ChunkedArray):
+        encoded = encoded.combine_chunks()
+    return encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary
