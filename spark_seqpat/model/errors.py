@@ -27,3 +27,7 @@ class LimitError(SeqpatError):
 
 class SetupError(SeqpatError):
     """Java, Spark or the executors' Python is not what the job needs."""
+
+
+class SeqpatWarning(UserWarning):
+    """Something that the user should know about a run that went on."""

@@ -1,0 +1,74 @@
+"""A product hierarchy, as a table of each `item` with its `groups`.
+
+A group is named by its path, as in `[Food > Tea]`, and is then an item like any other. So that no
+product is mistaken for one, an id that starts with `[` or a backslash gets a backslash in front.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spark_seqpat.model.ids import as_ids, id_keys, numbered, places_in
+from spark_seqpat.model.ragged import Mask, changes
+from spark_seqpat.model.reading_options import ReadingOptions
+
+
+def build_taxonomy(columns: Sequence[pa.Array], options: ReadingOptions) -> pa.Table:
+    """Return each item's groups, from the product table's columns in the order of `levels`.
+
+    Those are all its groups, or the ones at `level`. When levels are mixed, groups have rows of
+    their own, which list the groups above them.
+    """
+    item, *levels = (as_ids(c, options.missing_text).cast(pa.string()) for c in columns)
+    paths = [_path(levels[depth:]) for depth in range(len(levels))]
+    members = [escaped(item), *paths]
+    if options.level is None:
+        pairs = [(m, path) for depth, m in enumerate(members[:-1]) for path in paths[depth:]]
+    else:
+        depth = [name.casefold() for name in options.levels].index(options.level.strip().casefold())
+        pairs = [(members[0], members[depth])]
+    links = pa.concat_tables(pa.table({"item": id_keys(m), "group": g}) for m, g in pairs)
+    links = links.drop_null().group_by(["item", "group"]).aggregate([])
+    links = links.sort_by([("item", "ascending"), ("group", "ascending")])
+    firsts = np.flatnonzero(changes(numbered(links["item"])[0]))
+    starts = np.append(firsts, len(links)).astype(np.int32)
+    groups = pa.ListArray.from_arrays(starts, links["group"].combine_chunks())
+    return pa.table({"item": links["item"].take(firsts), "groups": groups})
+
+
+def groups_of(items: pa.Array, taxonomy: pa.Table) -> pa.Array:
+    """Return each item's list of groups, which is null if it has none."""
+    places = places_in(items, taxonomy["item"].combine_chunks())
+    return taxonomy["groups"].take(pa.array(places, mask=places < 0)).combine_chunks()
+
+
+def escaped(ids: pa.Array) -> pa.Array:
+    """Return products' ids as they are under a taxonomy."""
+    return pc.replace_substring_regex(ids.cast(pa.string()), r"^([\[\\])", r"\\\1")
+
+
+def is_group(items: pa.Array) -> Mask:
+    """Mark the groups among items that are under a taxonomy."""
+    marked: Mask = pc.starts_with(items, "[").to_numpy(zero_copy_only=False)
+    return marked
+
+
+def own_name(group: str) -> str:
+    r"""Return a group's name without those of the groups above it.
+
+    >>> own_name("[Food > Tea]"), own_name(r"[Toys > Age \> 3]")
+    ('Tea', 'Age > 3')
+    """
+    return re.sub(r"\\(.)", r"\1", group[1:-1].rpartition(" > ")[2])
+
+
+def _path(levels: Sequence[pa.Array]) -> pa.Array:
+    """Return `[DEPARTMENT > CATEGORY]` from cells given narrowest first, or null without one."""
+    names = [pc.replace_substring_regex(c, r"([>\\])", r"\\\1").fill_null("") for c in levels[::-1]]
+    path = pc.binary_join_element_wise("[", pc.binary_join_element_wise(*names, " > "), "]", "")
+    return pc.if_else(levels[0].is_valid(), path, None)
