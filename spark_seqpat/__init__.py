@@ -1,29 +1,44 @@
-"""Exact sequential pattern mining on Apache Spark: `mine`, then `Result`, `load` and `evaluate`."""
+"""Exact sequential pattern mining on Apache Spark. Start with `mine`."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from spark_seqpat.model.errors import InputError, LimitError, SeqpatError, SetupError, UsageError
+from spark_seqpat.model.errors import (
+    InputError,
+    LimitError,
+    SeqpatError,
+    SeqpatWarning,
+    SetupError,
+    UsageError,
+)
 
 if TYPE_CHECKING:
     from spark_seqpat.api.evaluate import evaluate
     from spark_seqpat.api.mine import mine
+    from spark_seqpat.api.prepare import PreparedHistories, prepare
     from spark_seqpat.api.result import Result, load
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "InputError",
     "LimitError",
+    "PreparedHistories",
     "Result",
     "SeqpatError",
+    "SeqpatWarning",
     "SetupError",
     "UsageError",
     "evaluate",
     "load",
     "mine",
+    "prepare",
 ]
 
-_HOMES = {"mine": "mine", "Result": "result", "load": "result", "evaluate": "evaluate"}
+# The module in api/ that has each name.
+_HOMES = {
+    **{name: name for name in ("evaluate", "mine", "prepare")},
+    **{"PreparedHistories": "prepare", "Result": "result", "load": "result"},
+}
 
 
 def __getattr__(name: str) -> Any:
@@ -31,3 +46,7 @@ def __getattr__(name: str) -> Any:
     if name in _HOMES:
         return getattr(import_module(f"{__name__}.api.{_HOMES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

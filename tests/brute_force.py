@@ -98,6 +98,14 @@ def passes_filters(pattern, options, groups):
     )
 
 
+def has_named_items(histories, groups, options):
+    """Whether the log has every item that the filters name."""
+    items = with_groups([i for baskets in histories for _, b in baskets for i in b], groups or {})
+    return all(
+        options[n] in items for n in ("starts_with", "ends_with", "containing") if n in options
+    )
+
+
 def contains(container, pattern, groups):
     rest = (with_groups(element, groups) for element in container)
     return all(any(basket.issuperset(element) for basket in rest) for element in pattern)

@@ -1,88 +1,163 @@
-"""The real algorithms and kernels on blocks in this process, so that most tests need no JVM."""
+"""The seam without a JVM. Everything above it, the sort phase included, is the product's own."""
 
-from collections import Counter as Tally
+from collections import defaultdict
+from contextlib import nullcontext
 from functools import reduce
 from itertools import pairwise
 
-import numpy as np
+import pyarrow as pa
 
-from brute_force import extended
+from logs import COLUMNS, answer
+from spark_seqpat.algorithms.blocks import Total
 from spark_seqpat.algorithms.counting import SupportCounter
-from spark_seqpat.algorithms.histories import Total
 from spark_seqpat.algorithms.litemsets import litemset_phase
 from spark_seqpat.algorithms.maximal import maximal_phase
-from spark_seqpat.algorithms.query import Query
-from spark_seqpat.algorithms.required_items import RequiredItems
-from spark_seqpat.algorithms.search import find_frequent
+from spark_seqpat.analysis.mining import mine_histories, plan_search
+from spark_seqpat.histories.fold import fold
+from spark_seqpat.histories.seam import Histories, Origin
+from spark_seqpat.histories.shuffle import Shuffle
+from spark_seqpat.histories.tally import Tally
 from spark_seqpat.kernels.sums import add_counts
-from spark_seqpat.model.block import Block
+from spark_seqpat.model.clock import Clock
 from spark_seqpat.model.counts import Counts
 from spark_seqpat.model.passes import PassLog
 from spark_seqpat.model.patterns import Patterns
-from spark_seqpat.model.ragged import Ragged, starts_of
-from spark_seqpat.model.settings import ITEM_FILTERS, Settings
+from spark_seqpat.model.reading_options import ReadingOptions
+from spark_seqpat.model.settings import Settings
+from spark_seqpat.values.settle import settle_clock
+
+PARTITIONS = 3
 
 
-def rows_of(ragged):
-    return [ragged.values[start:stop].tolist() for start, stop in pairwise(ragged.starts)]
+class MemoryStore:
+    reducers = 2
 
+    def __init__(self, values):
+        self.values = values
 
-def block_of(histories, codes):
-    events = [
-        [(time, codes[item]) for time, items in baskets for item in sorted(items) if item in codes]
-        for baskets in histories
-    ]
-    flat = np.array([event for history in events for event in history], np.int64).reshape(-1, 2)
-    return Block.of_events(starts_of(np.array([len(e) for e in events], np.int64)), *flat.T)
-
-
-class Run:
-    """One search over histories in the brute-force miner's form, cut into three blocks."""
-
-    def __init__(self, histories, groups=None, **options):
-        histories = extended(histories, groups or {})
-        levels = {"levels": ["item", "group"]} if groups else {}
-        settings = Settings.of({"sequence": "sequence", **levels, **options})
-        min_count = settings.minimum_count(len(histories))
-        tally = Tally(i for baskets in histories for i in set().union(*(b for _, b in baskets)))
-        self.items = sorted(
-            (i for i in tally if tally[i] >= min_count), key=lambda i: (-tally[i], i)
-        )
-        self.codes = {item: code for code, item in enumerate(self.items)}
-        self.blocks = [block_of(histories[first::3], self.codes) for first in range(3)]
-        self.log = PassLog()
-        self.query = Query(
-            settings,
-            min_count,
-            np.array([tally[item] for item in self.items], np.int64),
-            settings.timing(instants=False),
-            RequiredItems(
-                **{n: self.codes.get(options[n], -1) for n in ITEM_FILTERS if n in options}
-            ),
-            Ragged.of([self.codes[g] for g in groups.get(i, ())] for i in self.items)
-            if groups
-            else None,
-        )
+    @property
+    def customer_type(self):
+        return self.values[0].customers.type
 
     def total(self, job, threshold, limit):
-        parts = [counts for block in self.blocks for counts in job.kernel(block, *job.arguments)]
+        parts = [counts for value in self.values for counts in job.kernel(value, *job.arguments)]
         summed = reduce(add_counts, parts, Counts.chained([]))
         assert summed.keys.max(initial=-1) < job.keys
         reached = summed.at_least(threshold)
-        return Total(reached, len(summed.keys), len(reached.keys))
+        listed = reached if len(reached.keys) <= limit else Counts.chained([])
+        return Total(listed, len(summed.keys), len(reached.keys))
 
-    def counter(self):
-        return SupportCounter(self, self.query.timing, self.log, self.query.settings.max_patterns)
+    def exchange(self, split, add_up):
+        return list(map(add_up, grouped(part for value in self.values for part in split(value))))
+
+    def blocks(self, make):
+        return nullcontext(MemoryStore(list(map(make, self.values))))
+
+    def rows(self, kernel, schema, beside=None):
+        batches = [batch for value in self.values for batch in kernel(value, beside)]
+        return pa.Table.from_batches(batches, schema)
+
+
+def grouped(pairs):
+    groups = defaultdict(list)
+    for key, value in pairs:
+        groups[key].append(value)
+    return groups.values()
+
+
+def prepare(rows, options, taxonomy=None, known=None):
+    """The histories of a table that has the reader's columns, cut into three partitions."""
+    rows = pa.table(rows)
+    if "verdict" not in rows.column_names:
+        rows = rows.append_column("verdict", pa.nulls(len(rows), pa.string()))
+    cuts = [len(rows) * n // PARTITIONS for n in range(PARTITIONS + 1)]
+    chunks = [c for a, b in pairwise(cuts) for c in fold(rows[a:b].to_batches(), options)]
+    tally = reduce(Tally.plus, (tally for tally, _ in chunks))
+    clock = Clock("number")
+    if not options.sequence:
+        clock = settle_clock(tally.survey, options, options.needs_dates, known)
+    shuffle = Shuffle.of(options, clock, tally, PARTITIONS)
+    buckets = grouped(part for _, chunk in chunks for part in shuffle.deal(chunk))
+    store = MemoryStore(list(map(shuffle.sort, buckets)))
+    return Histories.of(store, options, tally, clock, taxonomy, Origin())
+
+
+def read(rows, known=None, **options):
+    """The events and the account of rows of (customer, time, item), or of sequences."""
+    columns = {"sequence": "sequence"} if "time" not in rows else COLUMNS
+    histories = prepare(rows, ReadingOptions.of(columns | options), known=known)
+    return events_of(histories, histories.store.values), histories.census.size.account
+
+
+def events_of(histories, buckets):
+    """The sorted (customer, time, item) of some histories, with times spelt unless numbers."""
+    events = set()
+    for baskets in map(histories.view.apply, buckets):
+        items = baskets.items["item"].to_pylist()
+        for basket, time in enumerate(baskets.times.to_pylist()):
+            customer = baskets.customers[baskets.owners[basket]].as_py()
+            time = histories.clock.spell(time) if histories.clock.instants else time
+            events |= {(customer, time, items[i]) for i in baskets.contents[basket]}
+    return sorted(events)
+
+
+def rows_of(ragged):
+    return [ragged[row].tolist() for row in range(len(ragged))]
+
+
+def histories_of(histories, settings, groups=None):
+    """From the brute-force miner's form. Rows come in time order, as a real log's do."""
+    events = sorted(
+        (time, customer, item)
+        for customer, baskets in enumerate(histories)
+        for time, items in baskets
+        for item in items
+    )
+    rows = dict(
+        zip(("time", "customer", "item"), map(list, zip(*events, strict=True)), strict=True)
+    )
+    taxonomy = pa.table({"item": list(groups), "groups": list(groups.values())}) if groups else None
+    return prepare(rows, settings, taxonomy)
+
+
+def settings_of(groups=None, **options):
+    return Settings.of(COLUMNS | ({"levels": ["item", "group"]} if groups else {}) | options)
+
+
+def mine_tables(histories, groups=None, **options):
+    settings = settings_of(groups, **options)
+    return mine_histories(histories_of(histories, settings, groups), settings, PassLog())
+
+
+def mine(histories, groups=None, **options):
+    tables = mine_tables(histories, groups, **options)
+    assert len(answer(tables)) == len(tables.patterns), "a pattern is listed twice"
+    return answer(tables)
+
+
+class Run:
+    """The parts of one search, for tests that step through it."""
+
+    def __init__(self, histories, **options):
+        settings, self.log = settings_of(**options), PassLog()
+        self.histories = histories_of(histories, settings)
+        self.vocabulary, self.query = plan_search(self.histories, settings)
+        self.items = self.vocabulary.items.to_pylist()
+        with self.histories.blocks(self.vocabulary.items) as self.blocks:
+            self.counter = SupportCounter(
+                self.blocks, self.query.timing, self.log, settings.max_patterns
+            )
 
     def search(self):
-        return litemset_phase(self.counter(), self.query, self.query.min_count)
+        return litemset_phase(self.counter, self.query, self.query.min_count)
 
-    def answer(self, frequent=None):
-        frequent = frequent or find_frequent(self, self.query, self.log)
-        return self.decode(maximal_phase(frequent, self.query.settings.kind, self.query.groups))
+    def answer(self, frequent):
+        return self.decode(maximal_phase(frequent, self.query.settings.kind))
 
     def encode(self, patterns):
-        return Patterns.of([[self.codes[i] for i in element] for element in p] for p in patterns)
+        return Patterns.of(
+            [[self.items.index(i) for i in element] for element in p] for p in patterns
+        )
 
     def names(self, patterns):
         elements = [
@@ -91,10 +166,4 @@ class Run:
         return [tuple(elements[number] for number in row) for row in rows_of(patterns.sequences)]
 
     def decode(self, frequent):
-        decoded = dict(zip(self.names(frequent.patterns), frequent.freq.tolist(), strict=True))
-        assert len(decoded) == len(frequent.freq), "a pattern is listed twice"
-        return decoded
-
-
-def mine(histories, groups=None, **options):
-    return Run(histories, groups, **options).answer()
+        return dict(zip(self.names(frequent.patterns), frequent.freq.tolist(), strict=True))

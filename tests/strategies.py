@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 ITEMS = "abcde"
 # e has no group, and c sits in two.
-GROUPS = {"a": "XZ", "b": "XZ", "c": "XYZ", "d": "Y", "X": "Z"}
+X, Y, Z = "[Z > X]", "[Y]", "[Z]"
+GROUPS = {"a": [X, Z], "b": [X, Z], "c": [X, Y, Z], "d": [Y], X: [Z]}
 
 
 def random_histories(
@@ -24,8 +25,21 @@ def random_histories(
     ]
 
 
-seeds = st.integers(0, 2**32)
-histories = seeds.map(random_histories)
+@st.composite
+def _histories(draw):
+    """Drawn piece by piece, so that Hypothesis can shrink a failing log."""
+    items = st.sampled_from(ITEMS[: draw(st.integers(3, len(ITEMS)))])
+    step = st.sampled_from([1, 1, 2, 3, 5])
+
+    def history():
+        times = accumulate(draw(step) for _ in range(draw(st.integers(1, 6))))
+        widths = st.sampled_from([1, 1, 1, 2, 2, 3])
+        return [(time, {draw(items) for _ in range(draw(widths))}) for time in times]
+
+    return [history() for _ in range(draw(st.integers(2, 7)))]
+
+
+histories = _histories()
 
 
 def some_of(**options):
@@ -36,9 +50,9 @@ gaps = some_of(window=st.integers(0, 3), min_gap=st.integers(0, 2), max_gap=st.i
 lengths = some_of(min_length=st.integers(1, 2), max_length=st.integers(2, 5))
 filters = some_of(
     no_repeats=st.just(True),
-    starts_with=st.sampled_from("abX"),
+    starts_with=st.sampled_from(["a", "b", X]),
     ends_with=st.sampled_from("abc"),
-    containing=st.sampled_from("acY"),
+    containing=st.sampled_from(["a", "c", Y]),
 )
 goals = st.one_of(
     st.fixed_dictionaries(

@@ -1,4 +1,5 @@
 import ast
+import re
 import sys
 
 import pytest
@@ -9,7 +10,7 @@ from logs import ROOT
 # From the top down. A module imports only from its own layer and those below.
 LAYERS = [
     *("cli", "api", "report", "results", "reading", "engines"),
-    *("analysis", "algorithms", "kernels", "model"),
+    *("analysis", "histories", "values", "algorithms", "kernels", "model"),
 ]
 DEPTH = {name: depth for depth, name in enumerate(LAYERS)}
 SOURCES = [p for p in sorted((ROOT / "spark_seqpat").rglob("*.py")) if p.name != "__init__.py"]
@@ -37,14 +38,27 @@ def test_imports_point_downwards_and_spark_stays_in_the_upper_layers():
     ("modules", "absent"),
     [
         (
-            "engines.classic analysis.rows analysis.rules results.checkpoint api.generate",
+            "engines.classic analysis.backtest analysis.explain analysis.match "
+            "results.checkpoint api.generate",
             "sqlglot jinja2 rich",
         ),
+        ("engines.sort_phase", "numba"),
         ("cli.main", "pyspark numba"),
     ],
-    ids=["executors", "command line"],
+    ids=["executors", "sort phase", "command line"],
 )
 def test_what_is_not_needed_is_not_imported(modules, absent):
     imports = ", ".join(f"spark_seqpat.{module}" for module in modules.split())
     loaded = run(sys.executable, "-c", f"import sys, {imports}; print(*sys.modules)").stdout.split()
     assert not set(absent.split()) & set(loaded)
+
+
+def test_numba_is_used_in_the_kernels_and_only_there():
+    compiled = {p for p in SOURCES if {"numba", "spark_seqpat.kernels.compiled"} & {*imports_of(p)}}
+    assert compiled == {path for path in SOURCES if path.parent.name == "kernels"}
+
+
+def test_the_code_map_lists_the_layers_in_order():
+    listed = re.findall(r"(?m)^\| `(\w+)/` \|", (ROOT / "docs" / "code-map.md").read_text())
+    assert listed == LAYERS
+    assert {path.parent.name for path in SOURCES} == set(LAYERS)

@@ -1,13 +1,16 @@
+import inspect
 import re
 from dataclasses import fields
 from datetime import timedelta
 
 import pytest
 
+import spark_seqpat
 from logs import COLUMNS, ROOT
 from spark_seqpat import UsageError
 from spark_seqpat.cli.main import seqpat
 from spark_seqpat.model.naming import as_flags, flag
+from spark_seqpat.model.reading_options import ReadingOptions
 from spark_seqpat.model.settings import Settings
 from spark_seqpat.model.timing import DAY, Timing
 
@@ -85,3 +88,11 @@ def test_every_setting_is_a_flag_and_every_flag_is_documented():
     used = {p.opts[0] for command in seqpat.commands.values() for p in command.params}
     assert {name for name in used if name.startswith("--")} - documented == set()
     assert flag("max_gap") in used
+
+
+@pytest.mark.parametrize(
+    ("function", "options"),
+    [("prepare", ReadingOptions), ("mine", Settings), ("evaluate", Settings)],
+)
+def test_every_setting_is_a_keyword_that_editors_can_see(function, options):
+    assert set(options.names()) < set(inspect.signature(getattr(spark_seqpat, function)).parameters)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_seqpat.algorithms.histories import Histories, Job, Kernel
+from spark_seqpat.algorithms.blocks import Blocks, Job, Kernel
 from spark_seqpat.algorithms.on_the_fly import Join, count_joins, otf_generate
 from spark_seqpat.kernels.pairs import count_ordered, count_together
 from spark_seqpat.kernels.support import count_support
@@ -37,7 +37,7 @@ class Pairs(NamedTuple):
 class SupportCounter:
     """Every pass is recorded in `log`. No pass brings more than `limit` pairs to the driver."""
 
-    histories: Histories
+    blocks: Blocks
     timing: Timing
     log: PassLog
     limit: int
@@ -52,7 +52,7 @@ class SupportCounter:
             with self.log.record(Pass(phase, counted[-1], len(rows), lengths=counted)) as step:
                 matcher, nodes = Matcher.of(batch, self.timing)
                 job = Job(self.log.job_name(step), count_support, (matcher,), matcher.trie.nodes)
-                total = self.histories.total(job, min_count, limit=job.keys)
+                total = self.blocks.total(job, min_count, limit=job.keys)
                 freq[rows] = total.counts.dense(job.keys)[nodes]
                 step.frequent = int(np.count_nonzero(freq[rows]))
         return freq
@@ -74,7 +74,7 @@ class SupportCounter:
     def count_joins(self, join: Join, length: int) -> int:
         """Return how many pairs `count_on_the_fly` would come across, over all histories."""
         job = Job(f"sizing length {length}", count_joins, (join,), 1)
-        return int(self.histories.total(job, 1, limit=1).counts.dense(1)[0])
+        return int(self.blocks.total(job, 1, limit=1).counts.dense(1)[0])
 
     def _pairs(
         self,
@@ -86,7 +86,7 @@ class SupportCounter:
     ) -> Pairs:
         with self.log.record(step):
             job = Job(self.log.job_name(step), kernel, arguments, shape[0] * shape[1])
-            total = self.histories.total(job, min_count, self.limit)
+            total = self.blocks.total(job, min_count, self.limit)
             step.frequent = total.reached
             step.candidates = total.counted if step.candidates is None else step.candidates
         rows = np.column_stack(np.divmod(total.counts.keys, shape[1])).astype(np.int32)

@@ -6,10 +6,10 @@ import numpy as np
 
 from spark_seqpat.algorithms.apriori_all import apriori_all
 from spark_seqpat.algorithms.apriori_some import apriori_some
+from spark_seqpat.algorithms.blocks import Blocks, NarrowedBlocks
 from spark_seqpat.algorithms.counting import SupportCounter
 from spark_seqpat.algorithms.dynamic_some import dynamic_some
 from spark_seqpat.algorithms.gsp import gsp
-from spark_seqpat.algorithms.histories import Histories, NarrowedHistories
 from spark_seqpat.algorithms.litemsets import litemset_phase
 from spark_seqpat.algorithms.query import Frequent, Query
 from spark_seqpat.algorithms.required_items import RequiredItems
@@ -26,7 +26,7 @@ SEQUENCE_PHASE: dict[str, Callable[[Search], None]] = {
 }
 
 
-def find_frequent(histories: Histories, query: Query, log: PassLog) -> Frequent:
+def find_frequent(blocks: Blocks, query: Query, log: PassLog) -> Frequent:
     """The litemset and sequence phases; every pass transforms the histories on the fly.
 
     AprioriSome and DynamicSome leave out some patterns that are not maximal.
@@ -34,8 +34,8 @@ def find_frequent(histories: Histories, query: Query, log: PassLog) -> Frequent:
     if -1 in query.required or not len(query.item_freq):
         return Frequent(Patterns.of([]), np.empty(0, np.int64))
     if query.required != RequiredItems():
-        histories = NarrowedHistories(histories, query.required, query.timing.window)
-    counter = SupportCounter(histories, query.timing, log, query.settings.max_patterns)
+        blocks = NarrowedBlocks(blocks, query.required, query.timing.window)
+    counter = SupportCounter(blocks, query.timing, log, query.settings.max_patterns)
 
     def search(min_count: int) -> Frequent:
         sequences = litemset_phase(counter, query, min_count)

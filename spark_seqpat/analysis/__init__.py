@@ -1,1 +1,1 @@
-"""From patterns to action: rules, predictions, matches and comparisons."""
+"""What is asked of histories: patterns, rules, matches, predictions and their backtest."""

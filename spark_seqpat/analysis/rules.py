@@ -10,13 +10,13 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from spark_seqpat.algorithms.blocks import Job
 from spark_seqpat.algorithms.counting import SupportCounter
-from spark_seqpat.algorithms.histories import Job
 from spark_seqpat.algorithms.query import Frequent, Query
+from spark_seqpat.histories.census import LogSize
 from spark_seqpat.kernels.blocks import first_purchases, keep
 from spark_seqpat.kernels.waits import BINS, count_waits, quartiles
 from spark_seqpat.model.block import Block
-from spark_seqpat.model.census import LogSize
 from spark_seqpat.model.clock import Clock
 from spark_seqpat.model.counts import Counts
 from spark_seqpat.model.matcher import Selection
@@ -86,15 +86,15 @@ def with_recent_buyers(
     with counter.log.record(Pass("recent buyers", 1, len(items))) as step:
         job = Job(
             counter.log.job_name(step),
-            _count_buyers,
+            count_buyers,
             (last_time - RECENT_BUYERS_PERIOD,),
             len(items),
         )
-        counts = counter.histories.total(job, 1, job.keys).counts
+        counts = counter.blocks.total(job, 1, job.keys).counts
     return items.append_column("recent_freq", pa.array(counts.dense(len(items))))
 
 
-def _count_buyers(block: Block, after: int) -> Iterator[Counts]:
+def count_buyers(block: Block, after: int) -> Iterator[Counts]:
     recent = keep(block, np.repeat(block.times > after, np.diff(block.baskets)))
     yield Counts.of_dense(np.bincount(recent.items[first_purchases(recent)]))
 
@@ -131,5 +131,5 @@ def _wait_quartiles(
             selection = Selection.of(rules.take(rows), counter.timing)
             name, volume = counter.log.job_name(step), int(freq[rows].sum())
             job = Job(name, count_waits, (selection, tick), len(rows) * BINS, volume)
-            waits[rows] = quartiles(counter.histories.total(job, 1, job.keys).counts, freq[rows])
+            waits[rows] = quartiles(counter.blocks.total(job, 1, job.keys).counts, freq[rows])
     return waits * tick

@@ -2,131 +2,64 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from contextlib import ExitStack
+from os import PathLike
+from typing import TYPE_CHECKING
 
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
-
-from spark_seqpat.api.mine import mine
-from spark_seqpat.api.reapply import reread
-from spark_seqpat.api.result import Result
-from spark_seqpat.engines.session import described, require_classic
+from spark_seqpat.analysis.backtest import Score, score_split
+from spark_seqpat.analysis.mining import mine_histories
+from spark_seqpat.api.mine import remembering
+from spark_seqpat.api.options import MiningKeywords, lists_keywords
+from spark_seqpat.api.prepare import Events, opened, sorted_for_mining, with_reading_of
+from spark_seqpat.api.tables import Table
+from spark_seqpat.engines.session import described
 from spark_seqpat.model.errors import UsageError
-from spark_seqpat.model.timing import DAY, FOREVER, Duration, Moment, span_of
+from spark_seqpat.model.naming import option
+from spark_seqpat.model.passes import Pass, PassLog, Progress
+from spark_seqpat.model.reading_options import check_count
+from spark_seqpat.model.settings import Settings
+from spark_seqpat.model.timing import Duration, Moment
 
-METHODS = ("rules", "recent best sellers", "all-time best sellers", "buy again")
-BEST_SELLER_PERIOD = 28 * DAY
-
-
-class Score(NamedTuple):
-    """`target` is `any` item or `new` items. `audience` is `mailed`, meaning all with a history, or
-    `returning`, meaning those of them who bought such an item within the horizon."""
-
-    split: str
-    target: str
-    audience: str
-    method: str
-    customers: int
-    hit_rate: float | None
-    precision: float | None
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 
+@lists_keywords(MiningKeywords)
 def evaluate(
-    df: DataFrame,
+    df: Events,
     *,
     splits: Sequence[Moment],
     horizon: Duration = "28d",
     top: int = 10,
-    **options: Any,
+    taxonomy: Table | None = None,
+    checkpoint: str | PathLike[str] | None = None,
+    progress: Progress | None = None,
+    **options: Unpack[MiningKeywords],
 ) -> list[Score]:
     """Mine before each split, and score each customer's `top` items on the period after it.
 
-    The other options are those of `mine`; `min_confidence` defaults to 0.
+    The other options are those of `mine`; `min_confidence` defaults to 0. The log is read once.
     """
-    if not splits or options.get("sequence") or options.get("until") is not None:
+    given = {"min_confidence": 0, **with_reading_of(df, options), "patterns": "all"}
+    if not splits or given.get("sequence") or given.get("until") is not None:
         raise UsageError(
-            "Evaluating needs a --time column and at least one --split, which replaces --until."
+            f"Evaluating needs a {option('time')} column and at least one split, "
+            f"which takes the place of {option('until')}."
         )
-    given = {name: value for name, value in options.items() if value is not None}
-    require_classic(df.sparkSession)
-    scores: list[Score] = []
-    # Every split reads the log several times.
-    with _persisted(df):
-        for split in [splits] if isinstance(splits, str) else splits:
-            result = mine(df, **{"min_confidence": 0, **given, "patterns": "all", "until": split})
-            with described(df.sparkSession, f"scoring the split at {split}"):
-                scores += _score(result, df, split, horizon, top)
-    return scores
-
-
-@contextmanager
-def _persisted(df: DataFrame) -> Iterator[None]:
-    """What the caller has persisted stays so."""
+    check_count("top", top)
+    splits = [splits] if isinstance(splits, str) else splits
+    runs = [(split, Settings.of(given | {"until": split})) for split in splits]
+    (events, spark), scores = opened(df), list[Score]()
     with ExitStack() as release:
-        if not (df.storageLevel.useMemory or df.storageLevel.useDisk):
-            release.callback(df.persist().unpersist, blocking=True)
-        yield
-
-
-def _score(
-    result: Result, df: DataFrame, split: Moment, horizon: Duration, top: int
-) -> Iterator[Score]:
-    tables, clock = result.tables, result.tables.clock
-    start = clock.time_of(split, "split")
-    stop = start + span_of("horizon", horizon, clock.instants)
-
-    def events(since: Moment | None, until: Moment) -> DataFrame:
-        rows = reread(tables, df, since, until)[0].usable
-        if tables.settings.mixes_levels:
-            rows = rows.where(~F.col("item").startswith("["))
-        return rows.select("customer", "time", "item")
-
-    later = (
-        events(split, clock.spell(stop))
-        .groupBy("customer")
-        .agg(F.collect_set("item").alias("later"))
-    )
-    purchases = events(tables.settings.since, split).groupBy("customer", "item")
-    bought = purchases.agg(F.count_distinct("time").alias("baskets"), F.max("time").alias("last"))
-    habits = _in_order(-F.col("baskets"), -F.col("last")).alias("bought")
-    customers = bought.groupBy("customer").agg(habits).join(later, "customer", "left")
-
-    # Whoever owns the most items still gets a full list of new ones.
-    depth = top + bought.groupBy("customer").count().agg(F.max("count")).collect()[0][0]
-    recent_start = start - BEST_SELLER_PERIOD if clock.instants else -FOREVER
-    for name, after in ("recent", recent_start), ("all_time", -FOREVER):
-        sellers = bought.where(F.col("last") >= after).groupBy("item").count()
-        sellers = sellers.orderBy(F.desc("count"), "item").limit(depth)
-        customers = customers.crossJoin(
-            F.broadcast(sellers.agg(_in_order(-F.col("count")).alias(name)))
-        )
-
-    later_items = F.coalesce("later", F.slice("bought", 1, 0))
-    for target in "any", "new":
-        offers = result.predict(df, top=top, as_of=split, new_only=target == "new")
-        listed = offers.groupBy("customer").agg(_in_order(F.col("rank")).alias("rules"))
-        lists = [
-            F.coalesce("rules", F.slice("bought", 1, 0)),
-            *map(F.col, ("recent", "all_time", "bought")),
-        ]
-        truth = later_items
-        if target == "new":
-            truth, *lists = (F.array_except(items, "bought") for items in (truth, *lists))
-        hits = [F.size(F.array_intersect(F.slice(items, 1, top), truth)) for items in lists]
-        totals = customers.join(listed, "customer", "left").agg(
-            F.count("*"),
-            F.count_if(F.size(truth) > 0),
-            *(total for count in hits for total in (F.count_if(count > 0), F.sum(count))),
-        )
-        mailed, returning, *sums = totals.collect()[0]
-        for audience, size in ("returning", returning), ("mailed", mailed):
-            for method, reached, right in zip(METHODS, sums[::2], sums[1::2], strict=True):
-                rates = (reached / size, right / size / top) if size else (None, None)
-                yield Score(str(split), target, audience, method, size, *rates)
-
-
-def _in_order(*keys: Column) -> Column:
-    """The group's items as an array, sorted by the keys and then by the item."""
-    return F.sort_array(F.collect_list(F.struct(*keys, "item")))["item"]
+        with PassLog(progress).record(Pass("sort")), described(spark, "sort"):
+            prepared = release.enter_context(
+                sorted_for_mining(events, Settings.of(given), taxonomy)
+            )
+        for split, settings in runs:
+            whole = prepared.histories.with_dates() if settings.needs_dates else prepared.histories
+            with described(spark, f"the split at {split}"):
+                before, remember = whole.within(until=split), remembering(spark, checkpoint)
+                tables = mine_histories(before, settings, PassLog(progress), remember)
+                scores += score_split(tables, before, split, horizon, top)
+    return scores

@@ -10,12 +10,18 @@ from urllib.parse import unquote
 
 from pyspark.sql import DataFrame, SparkSession
 
-from spark_seqpat.api.match import match
-from spark_seqpat.api.predict import Request, predict
+from spark_seqpat.analysis.catalogue import Request, catalogue_of
+from spark_seqpat.analysis.match import match, patterns_named
+from spark_seqpat.analysis.predict import predict
+from spark_seqpat.api.prepare import Events, sorted_for_result
+from spark_seqpat.api.tables import Table, as_frame
 from spark_seqpat.engines.files import Files
 from spark_seqpat.engines.frames import to_frame
+from spark_seqpat.model.errors import UsageError
+from spark_seqpat.model.naming import option
 from spark_seqpat.model.tables import Tables
 from spark_seqpat.model.timing import Moment
+from spark_seqpat.reading.side_tables import read_earlier_offers
 from spark_seqpat.report.page import notebook_html, report_html
 from spark_seqpat.report.summary import headline
 from spark_seqpat.results.publish import claim, load_result, save_result
@@ -53,13 +59,13 @@ class Result:
 
     def predict(
         self,
-        df: DataFrame,
+        df: Events,
         *,
         top: int = 10,
         as_of: Moment | None = None,
         new_only: bool = False,
         due_only: bool = False,
-        exclude: DataFrame | None = None,
+        exclude: Table | None = None,
         items: Iterable[object] | None = None,
     ) -> DataFrame:
         """Each customer's `top` next items, from a log with the same columns as the one mined.
@@ -68,14 +74,28 @@ class Result:
         has bought, `due_only` what is outside its usual wait, and `exclude` the (customer, item)
         pairs of earlier offers. `items` lists what is on offer.
         """
-        return predict(self.tables, df, Request(top, as_of, new_only, due_only, exclude, items))
+        settings = self.tables.settings
+        catalogue = catalogue_of(self.tables, Request(top, new_only, due_only, items))
+        if as_of is not None:
+            if settings.sequence:
+                raise UsageError(f"{option('as_of')} needs a time column, and not sequences.")
+            self.tables.clock.time_of(as_of, "as_of")
+        if exclude is not None:
+            exclude = read_earlier_offers(as_frame(exclude, self._spark), settings)
+        with sorted_for_result(df, self._spark, self.tables, (None, as_of)) as histories:
+            offers: DataFrame = predict(catalogue, histories, as_of, exclude)
+        return offers
 
-    def match(self, df: DataFrame, patterns: str | Sequence[str] | None = None) -> DataFrame:
+    def match(self, df: Events, patterns: str | Sequence[str] | None = None) -> DataFrame:
         """One row per customer and pattern that they support, with the times of the earliest match.
 
         `patterns` are ids or texts such as "a + b -> c"; by default, all of this result's.
         """
-        return match(self.tables, df, [patterns] if isinstance(patterns, str) else patterns)
+        wanted = patterns_named(self.tables, [patterns] if isinstance(patterns, str) else patterns)
+        period = self.tables.settings.since, self.tables.settings.until
+        with sorted_for_result(df, self._spark, self.tables, period) as histories:
+            matches: DataFrame = match(self.tables, histories, wanted)
+        return matches
 
     def __repr__(self) -> str:
         top = self.tables.patterns.slice(0, 10).to_pylist()

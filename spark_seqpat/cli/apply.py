@@ -1,65 +1,34 @@
-"""The commands that apply a stored result to a log: `predict` and `explain`."""
+"""Running the commands that apply a stored result to a log: `predict` and `explain`."""
 
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import rich_click as click
+from pyspark.sql import DataFrame
 
+from spark_seqpat.analysis.explain import Basket, explain
+from spark_seqpat.analysis.match import patterns_named
+from spark_seqpat.api.prepare import sorted_for_result
+from spark_seqpat.api.result import Result
 from spark_seqpat.cli.inputs import Inputs
-from spark_seqpat.cli.options import FILES, OVERWRITE, SPARK, Flag, flags
 from spark_seqpat.cli.terminal import print_table, say
 from spark_seqpat.model.account import counted
 from spark_seqpat.model.errors import UsageError
+from spark_seqpat.model.lookup import ItemLookup
 from spark_seqpat.model.settings import Settings
 from spark_seqpat.model.tables import Tables
-
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
-
-    from spark_seqpat.api.match import Basket
+from spark_seqpat.results.lists import claim_list, write_list
 
 PREVIEW = 30
-LIST: list[Flag] = [
-    ("--top", "N", "Items per customer. Default: 10."),
-    ("--as-of", "TIME", "Use only rows before this time. Default: the end of the data."),
-    ("--new-only/--any-item", None, "Leave out what the customer has bought."),
-    ("--due-only/--any-time", None, "Leave out what is outside its usual wait."),
-    ("--exclude", "FILE", "Earlier offers, with the columns customer and item."),
-    ("--items", "IDS", "The products on offer, separated by commas. One gives its audience."),
-    ("--output", "PATH", "A folder of parts, or one file if it ends in .csv."),
-    OVERWRITE,
-]
 
 
-@click.command()
-@click.argument("result")
-@click.argument("input", nargs=-1)
-@flags({"The list": LIST, "Reading files": FILES, "Spark": SPARK})
-@click.option(
-    "--output-format",
-    type=click.Choice(["parquet", "csv"]),
-    default="parquet",
-    panel="The list",
-    help="Of a folder's parts.",
-)
-def predict(result: str, **given: Any) -> None:
-    """List each customer's next items, from a result that has rules.
-
-    The log is read with the result's columns, --where, baskets, gaps and taxonomy.
-
-    \b
-    seqpat predict result sales/ --new-only --output next-week.csv
-    seqpat predict result sales/ --items 22423 --output audience.csv
-    """
-    from spark_seqpat.api.result import Result
-    from spark_seqpat.results.lists import claim_list, write_list
-
+def run_predict(result: str, given: dict[str, Any]) -> None:
     inputs, output = Inputs(given), given["output"]
     tables = inputs.result(result)
     tables.require_rules()
-    df = inputs.log(replace(tables.settings, label=None))
+    as_of = None if tables.settings.sequence else given["as_of"]
+    df = inputs.log(replace(tables.settings, label=None, since=None, until=as_of))
     exclude = (
         _earlier_offers(inputs, given["exclude"], tables.settings) if given["exclude"] else None
     )
@@ -96,12 +65,14 @@ def predict(result: str, **given: Any) -> None:
 
 
 def _on_offer(listed: str, tables: Tables) -> list[str]:
-    """The commas may be part of one id."""
-    known = set(map(str, tables.items["item"].to_pylist()))
-    items = [item.strip() for item in ([listed] if listed.strip() in known else listed.split(","))]
-    if unknown := [item for item in items if item and item not in known]:
-        say(f"Never offered, as no frequent item has such an id: {', '.join(unknown)}.")
-    return items
+    """Split the list at its commas, but not at those that are part of a name."""
+    lookup, parts, names = ItemLookup(tables.items, tables.taxonomy), listed.split(","), []
+    while parts:
+        longer = (",".join(parts[:count]) for count in range(min(len(parts), 5), 1, -1))
+        name = next((n for n in longer if lookup.find(n, "--items") is not None), parts[0])
+        names.append(name.strip())
+        del parts[: name.count(",") + 1]
+    return [*filter(None, names)]
 
 
 def _earlier_offers(inputs: Inputs, path: str, settings: Settings) -> DataFrame:
@@ -113,34 +84,16 @@ def _earlier_offers(inputs: Inputs, path: str, settings: Settings) -> DataFrame:
         return inputs.table(path, [settings.customer, settings.item])
 
 
-@click.command()
-@click.argument("result")
-@click.argument("input", nargs=-1)
-@click.argument("pattern")
-@flags(
-    {
-        "Output": [("--customers", "N", "How many to show. Default: 3.")],
-        "Reading files": FILES,
-        "Spark": SPARK,
-    }
-)
-def explain(result: str, pattern: str, **given: Any) -> None:
-    """Show a few customers' baskets, with a pattern's match marked.
-
-    PATTERN is a pattern's id or text, or items as in 'a + b -> c'.
-
-    \b
-    seqpat explain result sales/ 'foundation -> walls -> roof'
-    """
-    from spark_seqpat.api import match
-
+def run_explain(result: str, name: str, given: dict[str, Any]) -> None:
     inputs = Inputs(given)
     tables = inputs.result(result)
-    df = inputs.log(replace(tables.settings, label=None))
-    explanation = match.explain(tables, df, pattern, given["customers"] or 3)
+    pattern, settings = patterns_named(tables, [name]), tables.settings
+    log, period = inputs.log(replace(settings, label=None)), (settings.since, settings.until)
+    with sorted_for_result(log, inputs.spark, tables, period) as histories:
+        explanation = explain(tables, histories, pattern, given["customers"] or 3)
     say(f"{explanation.pattern}: {counted(explanation.freq, 'customer')}.")
     say("A match may skip baskets, and a basket may hold more than its step needs.")
-    for customer, baskets in explanation.histories.items():
+    for customer, baskets in explanation.histories:
         print()
         print_table([f"customer {customer}", "step", "basket"], _basket_rows(baskets))
 

@@ -28,6 +28,7 @@ def with_config(options: dict[str, Any], ignored: Collection[str] = ()) -> dict[
     """
     # A scheduler's template leaves a flag empty where it has no value for it.
     options = {name: None if value == "" else value for name, value in options.items()}
+    options["time"] = tuple(filter(None, options["time"]))
     if (path := options.pop("config")) is None:
         return options
     try:
@@ -47,8 +48,10 @@ def with_config(options: dict[str, Any], ignored: Collection[str] = ()) -> dict[
             options[name] = _flat(value) | options[name]
         elif name not in given and _RIVALS.get(name) not in given:
             values = [str(v) for v in (value if isinstance(value, list) else [value])]
-            typed = values if isinstance(options[name], tuple) else ",".join(values)
-            options[name] = parameters[name].type_cast_value(context, typed)
+            if isinstance(options[name], tuple):
+                options[name] = tuple(values)
+            else:
+                options[name] = parameters[name].type(",".join(values), parameters[name], context)
     return options
 
 

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import io
 import sys
+import warnings
 from collections.abc import Sequence
 
 import rich_click as click
 
 from spark_seqpat import __version__
-from spark_seqpat.cli import apply, mine, stored
+from spark_seqpat.cli import commands, stored
 from spark_seqpat.cli.terminal import say
-from spark_seqpat.model.errors import SeqpatError
+from spark_seqpat.model.errors import SeqpatError, SeqpatWarning
 from spark_seqpat.model.naming import as_flags
 
 
@@ -31,9 +32,9 @@ def seqpat() -> None:
 
 
 for command in (
-    *(mine.mine, mine.evaluate, mine.generate),
+    *(commands.mine, commands.evaluate, commands.generate),
     *(stored.show, stored.diff, stored.report),
-    *(apply.predict, apply.explain),
+    *(commands.predict, commands.explain),
 ):
     seqpat.add_command(command)
 
@@ -45,8 +46,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
         # Exports must hold any item, whatever the locale.
         sys.stdout.reconfigure(encoding="utf-8")
     try:
-        with as_flags():
+        with as_flags(), warnings.catch_warnings():
+            warnings.simplefilter("always", SeqpatWarning)
+            warnings.showwarning = _show_warning
             seqpat.main(arguments, prog_name="seqpat")
     except SeqpatError as error:
         say(f"Error: {error}")
         sys.exit(error.exit_code)
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    say(f"Warning: {message}")

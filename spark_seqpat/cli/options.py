@@ -13,10 +13,15 @@ from spark_seqpat.model.settings import CHOICES, Settings
 Command = TypeVar("Command", bound=Callable[..., Any])
 Flag = tuple[str, str | None, str]
 
+SHOWN = 20
+REPEATABLE = ("--time", "--missing", "--join", "--on")
+# A second of these is meant as an addition, and must not quietly replace the first.
+_ONCE = ("COL", "COLS", "SQL", "ITEM", "ITEMS", "FILE")
+
 # Each flag is its name, the word for its value (None for a switch), and its help.
 COLUMNS: list[Flag] = [
     ("--customer", "COL", "Who bought."),
-    ("--time", "COL", "When: a date, a timestamp or a visit number."),
+    ("--time", "COL", "When. Give it twice for a date and a time of day."),
     ("--item", "COL", "What: one item, an array, or a list in one cell."),
     ("--item-separator", "TEXT", "Splits a cell that lists several items."),
     ("--label", "COL", "Readable names for the items."),
@@ -26,13 +31,17 @@ ROWS: list[Flag] = [
     ("--where", "SQL", "Keep only these rows, as in 'Quantity > 0'."),
     ("--since", "TIME", "From this time on."),
     ("--until", "TIME", "Up to, but not including, this time."),
-    ("--basket", "day|week", "Merge each customer's day or week into one basket."),
+    ("--basket", "PERIOD", "day, week or month: merge each customer's into one basket."),
     ("--time-format", "FORMAT", "day-first, month-first, epoch, spreadsheet, or a pattern."),
     ("--timezone", "ZONE", "Where days begin for times with a zone. Default: UTC."),
+    ("--missing", "WORD", "Means no value, in place of NULL, NA and such. May be repeated."),
     ("--skip-bad-rows/--no-skip-bad-rows", None, "Count unreadable rows and go on."),
 ]
 FILES: list[Flag] = [
     ("--format", "NAME", "csv, json, parquet, spmf, table, or any Spark source. Default: by name."),
+    ("--columns", "COLS", "The columns of files that have no header, as in id,date,sku."),
+    ("--join", "FILE", "Another table with columns of the log. May be repeated."),
+    ("--on", "COL", "The column that a --join is joined on."),
     ("--encoding", "NAME", "Of text files. Default: utf-8."),
     ("--multiline/--no-multiline", None, "Allow line breaks in cells of very large files too."),
     ("--option", "KEY=VALUE", "An option for Spark's reader. May be repeated."),
@@ -97,10 +106,26 @@ def flags(groups: Mapping[str, list[Flag]]) -> Callable[[Command], Command]:
                     kind["type"] = click.IntRange(min=1)
                 elif value == "KEY=VALUE":
                     kind = {"metavar": value, "multiple": True, "callback": _pairs}
+                elif name in REPEATABLE:
+                    kind = {"metavar": value, "multiple": True}
+                elif value in _ONCE:
+                    kind = {"metavar": value, "multiple": True, "callback": _only_one}
                 command = click.option(name, help=text, panel=panel, **kind)(command)
         return command
 
     return decorate
+
+
+def _only_one(
+    context: click.Context, option: click.Parameter, given: tuple[str, ...]
+) -> str | None:
+    values = list(dict.fromkeys(filter(None, given)))
+    if len(values) > 1:
+        hint = " Join the conditions with AND." if option.name == "where" else ""
+        raise UsageError(
+            f"{option.opts[0]} takes one value; got {values[0]!r} and {values[1]!r}.{hint}"
+        )
+    return values[0] if values else None
 
 
 def _pairs(

@@ -28,6 +28,8 @@ GIB = 1 << 30
 COMMAND_SETTINGS = {
     # Spark 4 otherwise refuses windows-1251 and windows-1252.
     "spark.sql.legacy.javaCharsets": "true",
+    # Bytes that do not decode become U+FFFD, for us to find. Spark 4 would throw instead.
+    "spark.sql.legacy.codingErrorAction": "true",
     # An unreadable time is a null for us to count. Spark 3.5 would throw instead.
     "spark.sql.legacy.timeParserPolicy": "CORRECTED",
     # pandas writes timestamps in nanoseconds, and Spark otherwise refuses the whole file.

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import rich_click as click
 
-from spark_seqpat.cli.inputs import Inputs
 from spark_seqpat.cli.options import FILTERS, GOAL, Flag, flags
+from spark_seqpat.cli.places import Places
 from spark_seqpat.cli.terminal import print_patterns, print_rules, print_table, say
 from spark_seqpat.model.errors import UsageError
 from spark_seqpat.report.summary import headline, percent
@@ -45,7 +45,7 @@ def show(result: str, limit: int | None, text_format: str, **view: Any) -> None:
     seqpat show result --search teacup --min-length 2
     seqpat show result --rules --sort wait --format csv > rules.csv
     """
-    tables = Inputs({}).result(result)
+    tables = Places({}).result(result)
     rows = browse(tables, View(**view))
     if text_format != "table":
         export(rows.slice(0, limit), text_format, sys.stdout)
@@ -88,7 +88,7 @@ def diff(results: tuple[str, ...], limit: int | None, output: str | None, text_f
 
     if len(results) not in (1, 2):
         raise UsageError("Name two results: seqpat diff OLD NEW.")
-    inputs = Inputs({})
+    inputs = Places({})
     new = inputs.result(results[-1])
     old_path = results[0] if len(results) == 2 else inputs.result_before(results[0])
     if old_path is None:
@@ -132,6 +132,6 @@ def report(result: str, output: str | None) -> None:
     """
     from spark_seqpat.report.page import TITLE, report_html
 
-    inputs, path = Inputs({}), output or f"{result.rstrip('/')}/{REPORT}"
+    inputs, path = Places({}), output or f"{result.rstrip('/')}/{REPORT}"
     inputs.write_text(path, report_html(inputs.result(result)), signature=TITLE)
     say(f"Wrote {path}.")

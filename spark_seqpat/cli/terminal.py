@@ -35,7 +35,10 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]], texts: i
     for place, heading in enumerate(headings):
         is_text = place >= len(headings) - texts
         table.add_column(
-            heading, justify="left" if is_text else "right", no_wrap=not is_text, overflow="fold"
+            Text(printable(heading)),
+            justify="left" if is_text else "right",
+            no_wrap=not is_text,
+            overflow="fold",
         )
     for row in rows:
         table.add_row(*(Text(printable("" if cell is None else str(cell))) for cell in row))

@@ -1,38 +1,35 @@
-"""Histories persisted on the cluster as blocks, and one pass over them."""
+"""The seam on a classic Spark session: persisted RDDs, broadcasts and `mapPartitions`."""
 
 from __future__ import annotations
 
 import math
 import pickle
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
-from typing import TypeVar
+from itertools import chain
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
 from pyspark import RDD, Broadcast, SparkContext, StorageLevel
 from pyspark.sql import DataFrame, Row, SparkSession
 
-from spark_seqpat.algorithms.histories import Job, Kernel, Total
-from spark_seqpat.engines.census import take_census
+from spark_seqpat.algorithms.blocks import Job, Kernel, Total
 from spark_seqpat.engines.exchange import reduce_within
+from spark_seqpat.engines.frames import map_batches
 from spark_seqpat.engines.session import described
-from spark_seqpat.engines.sort_phase import packed_blocks, unpack
+from spark_seqpat.engines.sort_phase import with_rows_beside
 from spark_seqpat.engines.worker import speed_up_worker
-from spark_seqpat.kernels.blocks import digests
+from spark_seqpat.histories.baskets import Baskets
+from spark_seqpat.histories.seam import RowKernel
 from spark_seqpat.kernels.sums import add_counts
 from spark_seqpat.model.block import Block
-from spark_seqpat.model.census import Census
 from spark_seqpat.model.counts import Counts
-from spark_seqpat.model.settings import Settings
 
 Value = TypeVar("Value")
+Sum = TypeVar("Sum")
 
-# Item entries per block, and per task. A larger block sends fewer partial counts; a smaller task
-# costs less to redo.
-BLOCK = 4_000_000
-TASK = 4 * BLOCK
 # Partial counts go straight to the driver only if they are this few, from this few blocks.
 DIRECT_COUNTS = 16_000_000
 DIRECT_BLOCKS = 64
@@ -40,58 +37,71 @@ DIRECT_BLOCKS = 64
 REDUCER_KEYS = 1 << 24
 
 
-class SparkHistories:
-    """Implements `algorithms.histories.Histories` with one `mapPartitions` job per pass."""
+class ClassicBlocks:
+    """Implements `Blocks`, with one `mapPartitions` job for each total."""
 
-    def __init__(
-        self, spark: SparkSession, packed: RDD[Row], census: Census, items: Broadcast[pa.Array]
-    ) -> None:
-        self.census, self._spark, self._packed = census, spark, packed
-        cores, entries = packed.context.defaultParallelism, census.log_size.entries
-        self._tasks = cores * math.ceil(entries / TASK / cores)
-        self._most_blocks = self._tasks + entries // BLOCK
-        is_even = census.log_size.largest_partition <= min(TASK, 1.2 * entries / cores)
-        if is_even and packed.getNumPartitions() == self._tasks:
-            pieces = packed.flatMap(partial(_deal, items, 1))
-        else:
-            pieces = packed.flatMap(partial(_deal, items, self._tasks))
-            pieces = pieces.partitionBy(self._tasks, int)
-        self.blocks = pieces.mapPartitions(_gather).setName("seqpat histories")
-        self.blocks.persist(StorageLevel.MEMORY_AND_DISK)
+    def __init__(self, spark: SparkSession, values: RDD[Any]) -> None:
+        self._spark, self._values, self._tasks = spark, values, values.getNumPartitions()
 
     def total(self, job: Job, threshold: int, limit: int) -> Total:
-        context = self.blocks.context
+        context = self._values.context
         # Keys travel in slices, so that messages are small and reducers share the work evenly.
         width = max(1 << 17, job.keys >> 13)
         add_up = partial(_add_up, threshold)
         with described(self._spark, job.name), _broadcast(context, job.arguments) as arguments:
-            parts = self.blocks.mapPartitions(partial(_count, job.kernel, arguments, width))
-            volume = min(self._most_blocks * job.keys, job.volume or math.inf)
-            if self._most_blocks <= DIRECT_BLOCKS and volume <= DIRECT_COUNTS:
+            parts = self._values.mapPartitions(partial(_count, job.kernel, arguments, width))
+            volume = min(self._tasks * job.keys, job.volume or math.inf)
+            if self._tasks <= DIRECT_BLOCKS and volume <= DIRECT_COUNTS:
                 counted, reached, slices = add_up(parts.collect())
             else:
                 wanted = max(context.defaultParallelism, min(job.keys, volume) // REDUCER_KEYS)
                 reducers = int(min(wanted, job.keys // width + 1, max(256, 4 * self._tasks)))
                 summaries, reached, sums = reduce_within(parts, reducers, add_up, limit)
                 counted, slices = sum(summaries), {k: v for s in sums for k, v in s.items()}
-        if self._packed.is_cached:
-            self._packed.unpersist()
         return Total(Counts.chained([slices[key] for key in sorted(slices)]), counted, reached)
 
 
-@contextmanager
-def persisted_histories(histories: DataFrame, settings: Settings) -> Iterator[SparkHistories]:
-    """Run the sort phase and the census. Everything that is persisted is released on exit."""
-    with ExitStack() as release:
-        packed = packed_blocks(histories).setName("seqpat histories before recoding")
-        release.callback(packed.persist(StorageLevel.MEMORY_AND_DISK).unpersist, blocking=True)
-        census = take_census(packed, settings)
-        items = release.enter_context(
-            _broadcast(packed.context, census.items["item"].combine_chunks())
-        )
-        persisted = SparkHistories(histories.sparkSession, packed, census, items)
-        release.callback(persisted.blocks.unpersist, blocking=True)
-        yield persisted
+class ClassicStore(ClassicBlocks):
+    """Implements `Store`, over the rows of `sort_phase.sort`.
+
+    Those are held as an RDD, which remembers its shuffle. So a lazy DataFrame that is used after
+    `unpersist` is computed from the shuffle's files, and does not read the source again.
+    """
+
+    def __init__(self, buckets: DataFrame, customer_type: pa.DataType) -> None:
+        self._schema, self.customer_type = buckets.schema, customer_type
+        self._buckets = buckets.rdd.setName("seqpat histories")
+        self._buckets.persist(StorageLevel.MEMORY_AND_DISK)
+        self.reducers = self._buckets.context.defaultParallelism
+        super().__init__(buckets.sparkSession, self._buckets.map(_unpickled))
+
+    def unpersist(self) -> None:
+        self._buckets.unpersist(blocking=True)
+
+    def exchange(
+        self,
+        split: Callable[[Baskets], Iterator[tuple[int, Value]]],
+        add_up: Callable[[Iterable[Value]], Sum],
+    ) -> list[Sum]:
+        parts = self._values.flatMap(split).partitionBy(self.reducers, int)
+        return parts.mapPartitions(partial(_reduce, add_up)).collect()
+
+    @contextmanager
+    def blocks(self, make: Callable[[Baskets], Block]) -> Iterator[ClassicBlocks]:
+        blocks = self._values.map(make).setName("seqpat blocks")
+        blocks.persist(StorageLevel.MEMORY_AND_DISK)
+        try:
+            yield ClassicBlocks(self._spark, blocks)
+        finally:
+            blocks.unpersist(blocking=True)
+
+    def rows(
+        self, kernel: RowKernel, schema: pa.Schema, beside: DataFrame | None = None
+    ) -> DataFrame:
+        buckets = self._spark.createDataFrame(self._buckets, self._schema, verifySchema=False)
+        if beside is not None:
+            buckets = with_rows_beside(buckets, self._tasks, beside)
+        return map_batches(buckets, partial(_rows, kernel), schema)
 
 
 @contextmanager
@@ -103,37 +113,30 @@ def _broadcast(context: SparkContext, value: Value) -> Iterator[Broadcast[Value]
         variable.destroy()
 
 
-def _deal(items: Broadcast[pa.Array], tasks: int, row: Row) -> Iterator[tuple[int, Block]]:
-    """Recode the items, and spread the histories evenly over the tasks.
-
-    A history's task follows from its content. Dealing in turn would lose or double some when a
-    partition is recomputed with its rows in another order.
-    """
-    block = unpack(row).coded(items.value)
-    if tasks == 1:
-        yield 0, block
-    else:
-        task_of = (digests(block) % np.uint64(tasks)).astype(np.int64)
-        task_of[np.diff(block.histories) == 0] = -1
-        for task in np.unique(task_of[task_of >= 0]).tolist():
-            yield task, block.take(np.flatnonzero(task_of == task))
-    speed_up_worker(_deal)
+def _unpickled(row: Row) -> Baskets:
+    baskets: Baskets = pickle.loads(row["baskets"])
+    return baskets
 
 
-def _gather(pieces: Iterable[tuple[int, Block]]) -> Iterator[Block]:
-    held, entries = [], 0
-    for _, piece in pieces:
-        held.append(piece)
-        if (entries := entries + len(piece.items)) >= BLOCK:
-            yield Block.joined(held)
-            held, entries = [], 0
-    if held:
-        yield Block.joined(held)
-    speed_up_worker(_gather)
+def _reduce(
+    add_up: Callable[[Iterable[Value]], Sum], received: Iterable[tuple[int, Value]]
+) -> Iterator[Sum]:
+    parts = (part for _, part in received)
+    for first in parts:
+        yield add_up(chain([first], parts))
+    speed_up_worker("reduce")
+
+
+def _rows(kernel: RowKernel, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    for row in (batch.slice(i, 1) for batch in batches for i in range(len(batch))):
+        parts = row["parts"].flatten() if "parts" in row.schema.names else ()
+        tables = [pa.ipc.open_stream(part.as_buffer()).read_all() for part in parts]
+        beside = pa.concat_tables(tables) if tables else None
+        yield from kernel(pickle.loads(row["baskets"][0].as_buffer()), beside)
 
 
 def _count(
-    kernel: Kernel, arguments: Broadcast[tuple[object, ...]], width: int, blocks: Iterable[Block]
+    kernel: Kernel, arguments: Broadcast[tuple[object, ...]], width: int, blocks: Iterable[object]
 ) -> Iterator[tuple[int, bytes]]:
     for block in blocks:
         for keys, counts in kernel(block, *arguments.value):

@@ -6,10 +6,14 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
+import pyarrow as pa
 from pyspark.sql import SparkSession
 
 from spark_seqpat.engines.session import require_classic
 from spark_seqpat.model.paths import local_path, shown
+
+# Compressed in a framing of Hadoop's own, which Arrow does not read.
+_HADOOP_CODECS = (".deflate", ".lz4", ".snappy")
 
 
 class Entry(NamedTuple):
@@ -27,15 +31,12 @@ class Entry(NamedTuple):
 class Files:
     def __init__(self, spark: SparkSession) -> None:
         require_classic(spark)
-        jvm = cast(Any, spark.sparkContext._jvm)
+        jvm = self._jvm = cast(Any, spark.sparkContext._jvm)
         state: Any = spark._jsparkSession.sessionState()
         self._conf = state.newHadoopConf()
         self._path: Any = jvm.org.apache.hadoop.fs.Path
         self._to_bytes: Any = jvm.org.apache.commons.io.IOUtils.toByteArray
         self._bounded: Any = jvm.org.apache.commons.io.input.BoundedInputStream
-        parquet = jvm.org.apache.parquet
-        self._footer: Any = parquet.hadoop.ParquetFileReader.readFooter
-        self._no_row_groups = parquet.format.converter.ParquetMetadataConverter.SKIP_ROW_GROUPS
         self._systems: dict[str, Any] = {}
         self._codecs = jvm.org.apache.hadoop.io.compress.CompressionCodecFactory(self._conf)
         self.split_size: int = state.conf().filesMaxPartitionBytes()
@@ -55,27 +56,45 @@ class Files:
         return [_entry(status) for status in system.globStatus(place) or ()]
 
     def children(self, folder: str) -> list[Entry]:
+        # A call into the JVM takes longer than looking at a local file, and there may be thousands.
+        if folder.startswith("file:"):
+            return sorted(map(_local_entry, local_path(folder).iterdir()))
         system, place = self._open(folder)
         return sorted(_entry(status) for status in system.listStatus(place))
 
     def head(self, path: str, size: int) -> bytes:
         """The first bytes of a file's content, decompressed as Spark would."""
+        if path.startswith("file:") and not path.endswith(_HADOOP_CODECS):
+            with pa.input_stream(local_path(path)) as file:
+                return bytes(file.read(size))
         system, place = self._open(path)
         stream = system.open(place)
         try:
-            if codec := self._codecs.getCodec(place):
+            if path.endswith(".zst"):
+                # Hadoop's own codec needs a native library.
+                stream = self._jvm.com.github.luben.zstd.ZstdInputStream(stream)
+            elif codec := self._codecs.getCodec(place):
                 stream = codec.createInputStream(stream)
             return bytes(self._to_bytes(self._bounded(stream, size)))
         finally:
             stream.close()
 
-    def parquet_schema(self, path: str) -> str:
-        """From the file's footer, in Parquet's own notation."""
-        footer = self._footer(self._conf, self._path(path), self._no_row_groups)
-        return str(footer.getFileMetaData().getSchema().toString())
+    def tail(self, entry: Entry, size: int) -> bytes:
+        """The last bytes of a file as it is stored."""
+        if entry.path.startswith("file:"):
+            with local_path(entry.path).open("rb") as file:
+                file.seek(max(0, entry.size - size))
+                return file.read()
+        system, place = self._open(entry.path)
+        stream = system.open(place)
+        try:
+            stream.seek(max(0, entry.size - size))
+            return bytes(self._to_bytes(stream))
+        finally:
+            stream.close()
 
-    def is_compressed(self, path: str) -> bool:
-        return self._codecs.getCodec(self._path(path)) is not None
+    def knows_charset(self, name: str) -> bool:
+        return bool(self._jvm.java.nio.charset.Charset.isSupported(name))
 
     def upload(self, local: Path, path: str) -> None:
         system, place = self._open(path)
@@ -114,3 +133,7 @@ class Files:
 
 def _entry(status: Any) -> Entry:
     return Entry(status.getPath().toString(), status.isDirectory(), status.getLen())
+
+
+def _local_entry(path: Path) -> Entry:
+    return Entry(f"file:{path}", path.is_dir(), path.stat().st_size if path.exists() else 0)

@@ -2,36 +2,65 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
+from spark_seqpat.engines.worker import speed_up_worker
+
+Step = Callable[[Iterable[pa.RecordBatch]], Iterable[pa.RecordBatch]]
+
 # Rows per partition of a DataFrame that is made from a table.
 ROWS = 65_536
 
 
+def map_batches(df: DataFrame, step: Step, schema: pa.Schema | str) -> DataFrame:
+    """`mapInArrow`, with the same Arrow types for `step` whatever the session's settings."""
+    if isinstance(schema, pa.Schema):
+        schema = from_arrow_schema(schema, prefer_timestamp_ntz=True)
+    return df.mapInArrow(partial(_run, step), schema)
+
+
 def to_frame(spark: SparkSession, table: pa.Table) -> DataFrame:
-    chunks = [(_serialised(batch),) for batch in table.to_batches(ROWS)]
+    chunks = [(serialised(batch),) for batch in table.to_batches(ROWS)]
     rows = spark.sparkContext.parallelize(chunks, max(1, len(chunks)))
     frame = spark.createDataFrame(rows, "chunk binary", verifySchema=False)
-    return frame.mapInArrow(_open, from_arrow_schema(table.schema))
+    return map_batches(frame, _open, table.schema)
 
 
 def to_table(df: DataFrame) -> pa.Table:
-    chunks = df.mapInArrow(_close, "chunk binary").collect()
+    chunks = map_batches(df, _close, "chunk binary").collect()
     tables = [pa.ipc.open_stream(bytes(chunk)).read_all() for (chunk,) in chunks]
     return pa.concat_tables(tables) if tables else to_arrow_schema(df.schema).empty_table()
 
 
-def _serialised(batch: pa.RecordBatch) -> bytes:
+def serialised(batch: pa.RecordBatch) -> bytes:
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(
         sink, batch.schema, options=pa.ipc.IpcWriteOptions(compression="lz4")
     ) as stream:
         stream.write_batch(batch)
     return bytes(sink.getvalue())
+
+
+def _run(step: Step, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    yield from step(map(_with_usual_types, batches))
+    speed_up_worker(getattr(step, "func", step).__name__)
+
+
+def _with_usual_types(batch: pa.RecordBatch) -> pa.RecordBatch:
+    """A session may be set to send text and bytes with 64-bit offsets."""
+
+    def usual(kind: pa.DataType) -> pa.DataType:
+        if pa.types.is_list(kind):
+            return pa.list_(kind.value_field.with_type(usual(kind.value_type)))
+        return {pa.large_string(): pa.string(), pa.large_binary(): pa.binary()}.get(kind, kind)
+
+    schema = pa.schema(field.with_type(usual(field.type)) for field in batch.schema)
+    return batch if schema == batch.schema else batch.cast(schema)
 
 
 def _open(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -42,4 +71,4 @@ def _open(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
 
 def _close(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     for batch in batches:
-        yield pa.record_batch([pa.array([_serialised(batch)], pa.binary())], names=["chunk"])
+        yield pa.record_batch([pa.array([serialised(batch)], pa.binary())], names=["chunk"])

@@ -1,78 +1,98 @@
-"""The sort phase: one `groupBy` turns events into histories."""
+"""The sort phase on Spark: one scan that packs baskets, then one `groupBy` of the packed baskets.
+
+The work itself is in `histories/fold.py` and `histories/shuffle.py`. Here it gets its rows, and its
+results travel as pickles in binary columns.
+"""
 
 from __future__ import annotations
 
 import pickle
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial, reduce
 
 import pyarrow as pa
-from pyspark import RDD
-from pyspark.sql import Column, DataFrame, Row
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.types import IntegralType, StringType, StructType
 
-from spark_seqpat.analysis.packing import Packed, pack
-from spark_seqpat.engines.worker import speed_up_worker
-from spark_seqpat.model.account import Reason
+from spark_seqpat.engines.frames import map_batches, serialised
+from spark_seqpat.histories.fold import fold
+from spark_seqpat.histories.shuffle import Shuffle, bucket_of_ids
+from spark_seqpat.histories.tally import Tally
+from spark_seqpat.model.reading_options import ReadingOptions
 
-
-def sort_phase(rows: DataFrame) -> DataFrame:
-    """One row per history, from the rows of an `events.log.Log`, and one for each reason.
-
-    `rows` counts a history's rows of the log, and `skipped` those of a reason. Baskets are put in
-    order later, while packing.
-    """
-    usable = F.col("reason").isNull()
-    used, skipped = F.when(usable, F.col("weight")), F.when(~usable, F.col("weight"))
-    if "sequence" in rows.columns:
-        return rows.withColumns({"rows": used, "skipped": skipped}).drop("weight")
-    histories = rows.groupBy(*_keys(rows)).agg(
-        F.collect_list(F.when(usable, F.struct("time", "item"))).alias("events"),
-        F.sum(used).alias("rows"),
-        F.sum(skipped).alias("skipped"),
-        F.min("reason").alias("reason"),
-        F.min("example").alias("example"),
-    )
-    return histories.drop("apart")
+Batches = Iterable[pa.RecordBatch]
+_DEALT = "bucket int, part binary"
 
 
-def _keys(rows: DataFrame) -> list[Column]:
-    """Spark sorts by one key up to twice as fast as by two, so a reason poses as a customer.
-
-    A real customer with that id shares the reason's row, in columns of their own.
-    """
-    customer = F.when(F.col("reason").isNull(), F.col("customer"))
-    kind = rows.schema["customer"].dataType
-    if not isinstance(kind, IntegralType | StringType):
-        return [customer.alias("customer"), F.col("reason").alias("apart")]
-    number = F.find_in_set(F.col("reason"), F.lit(",".join(Reason)))
-    return [F.coalesce(customer, number.cast(kind)).alias("customer")]
+def scan(rows: DataFrame, options: ReadingOptions) -> DataFrame:
+    """Return a row for each `chunk` of packed baskets, and one for each task's `tally`."""
+    return map_batches(rows, partial(_fold, options), "chunk binary, tally binary")
 
 
-def map_blocks(
-    histories: DataFrame,
-    make: Callable[[Packed], Iterable[pa.RecordBatch]],
-    schema: StructType | str,
-) -> DataFrame:
-    """The lazy DataFrame of what `make` yields for every block of the histories."""
-
-    def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for packed in pack(batches):
-            yield from make(packed)
-        speed_up_worker(map_blocks)
-
-    return histories.mapInArrow(run, schema)
+def tally_of(scanned: DataFrame) -> Tally:
+    tallies = scanned.select("tally").dropna().collect()
+    return reduce(Tally.plus, (pickle.loads(tally) for (tally,) in tallies), Tally())
 
 
-def packed_blocks(histories: DataFrame) -> RDD[Row]:
-    """One row per block; `unpack` opens it. Customer ids stay behind, as counting needs none."""
-    return map_blocks(histories.drop("customer"), _as_row, "packed binary").rdd
+def sort(scanned: DataFrame, shuffle: Shuffle) -> DataFrame:
+    """Return a row for each `bucket`, with its sorted `baskets`, in a partition of its own."""
+    dealt = map_batches(scanned.select("chunk").dropna(), partial(_deal, shuffle), _DEALT)
+    grouped = _grouped(dealt, shuffle.buckets)
+    return map_batches(grouped, partial(_sort, shuffle), "bucket int, baskets binary")
 
 
-def unpack(row: Row) -> Packed:
-    packed: Packed = pickle.loads(row[0])
-    return packed
+def with_rows_beside(buckets: DataFrame, count: int, rows: DataFrame) -> DataFrame:
+    """Give each bucket the `parts` of a table that hold its customers' rows."""
+    dealt = map_batches(rows, partial(_deal_rows, count), _DEALT)
+    joined = _keyed(buckets, count).join(_grouped(dealt, count).drop("bucket"), "key", "left")
+    return joined.drop("key")
 
 
-def _as_row(packed: Packed) -> Iterator[pa.RecordBatch]:
-    yield pa.record_batch([pa.array([pickle.dumps(packed)], pa.binary())], names=["packed"])
+def _grouped(dealt: DataFrame, buckets: int) -> DataFrame:
+    groups = _keyed(dealt, buckets).groupBy("key", "bucket")
+    return groups.agg(F.collect_list("part").alias("parts"))
+
+
+def _keyed(rows: DataFrame, buckets: int) -> DataFrame:
+    """Put bucket n in partition n. Spark partitions by a hash, under which two buckets could share
+    a task while a core stands idle. So each bucket gets a `key` whose hash is its own number."""
+    hashes = f"transform(sequence(1, {40 * buckets}), key -> pmod(hash(key), {buckets}))"
+    (partition_of,) = rows.sparkSession.sql(f"SELECT {hashes} FROM VALUES (0)").collect()[0]
+    keys = {partition: key for key, partition in enumerate(partition_of, 1)}
+    listed = ", ".join(str(keys.get(bucket, -bucket)) for bucket in range(buckets))
+    return rows.withColumn("key", F.expr(f"array({listed})[bucket]")).repartition(buckets, "key")
+
+
+def _fold(options: ReadingOptions, batches: Batches) -> Iterator[pa.RecordBatch]:
+    total = Tally()
+    for tally, chunk in fold(batches, options):
+        total = total.plus(tally)
+        yield pa.record_batch({"chunk": _pickled(chunk), "tally": pa.nulls(1, pa.binary())})
+    yield pa.record_batch({"chunk": pa.nulls(1, pa.binary()), "tally": _pickled(total)})
+
+
+def _deal(shuffle: Shuffle, batches: Batches) -> Iterator[pa.RecordBatch]:
+    for chunk in (chunk for batch in batches for chunk in batch["chunk"]):
+        for bucket, part in shuffle.deal(pickle.loads(chunk.as_buffer())):
+            yield pa.record_batch({"bucket": pa.array([bucket], "int32"), "part": _pickled(part)})
+
+
+def _sort(shuffle: Shuffle, batches: Batches) -> Iterator[pa.RecordBatch]:
+    for batch in batches:
+        for bucket, parts in zip(batch["bucket"], batch["parts"], strict=True):
+            baskets = shuffle.sort([pickle.loads(part.as_buffer()) for part in parts.values])
+            yield pa.record_batch({"bucket": pa.array([bucket]), "baskets": _pickled(baskets)})
+
+
+def _deal_rows(buckets: int, batches: Batches) -> Iterator[pa.RecordBatch]:
+    for batch in batches:
+        bucket_of = bucket_of_ids(batch["customer"], buckets)
+        numbers = sorted(set(bucket_of.tolist()))
+        parts = [serialised(batch.filter(bucket_of == number)) for number in numbers]
+        yield pa.record_batch(
+            [pa.array(numbers, "int32"), pa.array(parts, "binary")], ["bucket", "part"]
+        )
+
+
+def _pickled(value: object) -> pa.Array:
+    return pa.array([pickle.dumps(value, pickle.HIGHEST_PROTOCOL)], pa.binary())

@@ -3,120 +3,164 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
 
 from spark_seqpat.model.errors import InputError
+from spark_seqpat.model.naming import option
 
 
 class Reason(str, Enum):
-    """Why a row was not used. The values are the manifest's keys."""
+    """Why a row was not used. A row counts under the first that applies.
 
+    The values are the manifest's keys.
+    """
+
+    UNDECODABLE = "undecodable"
+    OPEN_QUOTE = "open_quote"
+    MALFORMED = "malformed"
     NO_CUSTOMER = "no_customer"
     NO_TIME = "no_time"
     NO_ITEM = "no_item"
-    WHERE = "where"
-    OUTSIDE_PERIOD = "outside_period"
-    MALFORMED = "malformed"
-    UNREADABLE_TIME = "unreadable_time"
     UNREADABLE_NUMBER = "unreadable_number"
-    UNDECODABLE = "undecodable"
-    OPEN_QUOTE = "open_quote"
+    WHERE = "where"
+    WHERE_BLANK = "where_blank"
+    UNREADABLE_TIME = "unreadable_time"
+    OUTSIDE_PERIOD = "outside_period"
 
 
-WORDS = {
-    Reason.NO_CUSTOMER: "with no customer",
-    Reason.NO_TIME: "with no time",
-    Reason.NO_ITEM: "with no item",
-    Reason.WHERE: "left out by --where",
-    Reason.OUTSIDE_PERIOD: "outside the period",
-    Reason.MALFORMED: "malformed",
-    Reason.UNREADABLE_TIME: "with an unreadable time",
-    Reason.UNREADABLE_NUMBER: "with an unreadable number",
-    Reason.UNDECODABLE: "with bytes that do not decode",
-    Reason.OPEN_QUOTE: "with a quoted cell that runs over further rows",
-}
-
-# Skipping these would lose an unknown share of the log, so --skip-bad-rows does not apply.
-_FATAL = {
-    Reason.UNDECODABLE: "Name the file's encoding, as in --encoding windows-1252 or windows-1251.",
-    Reason.OPEN_QUOTE: "Close the quote, or give --multiline if the cell really holds those lines.",
-}
-_BAD = {
-    Reason.MALFORMED: "Mend the file,",
-    Reason.UNREADABLE_TIME: "Give its spelling with --time-format,",
-    Reason.UNREADABLE_NUMBER: "--where compares it with a number: quote that to compare text,",
-}
+# Skipping the first two would lose an unknown share of the log, so they always stop a run.
+FATAL = (Reason.UNDECODABLE, Reason.OPEN_QUOTE)
+BAD = (Reason.MALFORMED, Reason.UNREADABLE_TIME, Reason.UNREADABLE_NUMBER)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Account:
+    """`skipped` counts rows by the value of a `Reason`, and `examples` shows a bad one of each."""
+
     used: int = 0
     skipped: Counter[str] = field(default_factory=Counter)
-    examples: dict[str, str] = field(default_factory=dict)
+    examples: dict[str, str] = field(default_factory=dict, compare=False)
+    # The columns that were empty in the rows counted as `where_blank`.
+    blank_columns: frozenset[str] = frozenset()
+    # For each joined table, the rows that found no partner in it.
+    without_partner: Counter[str] = field(default_factory=Counter)
 
     @classmethod
-    def of(cls, records: Iterable[tuple[str | None, int, str | None]]) -> Account:
-        """Add up (reason, rows, example) records. A reason of None means used."""
-        account = cls()
-        for reason, rows, example in records:
-            if reason is None:
-                account.used += rows
-            elif rows:
-                account.skipped[reason] += rows
-                if example is not None:
-                    account.examples[reason] = min(example, account.examples.get(reason, example))
-        return account
-
-    def records(self) -> list[tuple[str | None, int, str | None]]:
-        skipped = [
-            (reason, rows, self.examples.get(reason)) for reason, rows in self.skipped.items()
-        ]
-        return [(None, self.used, None), *skipped]
+    def of(cls, reason: Reason, rows: int, example: str | None = None) -> Account:
+        if not rows:
+            return cls()
+        return cls(
+            0, Counter({reason.value: int(rows)}), {reason.value: example} if example else {}
+        )
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Account:
-        return cls(stored["used"], Counter(stored["skipped"]))
+        return cls(
+            stored["used"],
+            Counter(stored["skipped"]),
+            blank_columns=frozenset(stored.get("blank_columns", ())),
+            without_partner=Counter(stored.get("without_partner", {})),
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        stored = {"read": self.read, "used": self.used, "skipped": self._in_order()}
+        rare = {
+            "blank_columns": sorted(self.blank_columns),
+            "without_partner": dict(self.without_partner),
+        }
+        return stored | {name: value for name, value in rare.items() if value}
 
     @property
     def read(self) -> int:
         return self.used + self.skipped.total()
 
-    def as_json(self) -> dict[str, Any]:
-        skipped = {
-            reason.value: self.skipped[reason.value] for reason in Reason if reason in self.skipped
-        }
-        return {"read": self.read, "used": self.used, "skipped": skipped}
+    def plus(self, other: Account) -> Account:
+        shared = self.examples.keys() & other.examples.keys()
+        least = {reason: min(self.examples[reason], other.examples[reason]) for reason in shared}
+        return Account(
+            self.used + other.used,
+            self.skipped + other.skipped,
+            self.examples | other.examples | least,
+            self.blank_columns | other.blank_columns,
+            self.without_partner + other.without_partner,
+        )
 
-    def check(self, skip_bad_rows: bool) -> None:
-        """Stop at bad rows, naming one of them."""
-        remedies = _FATAL | {
-            reason: f"{remedy} or leave such rows out with --skip-bad-rows."
-            for reason, remedy in _BAD.items()
-            if not skip_bad_rows
-        }
-        for reason, remedy in remedies.items():
-            if rows := self.skipped[reason.value]:
-                raise InputError(
-                    f"{counted(rows, 'row')} {WORDS[reason]}, such as "
-                    f"{self.examples[reason.value]}. {remedy}"
-                )
+    def describe_skipped(self, where: str | None = None) -> str:
+        """`where` is what to call that option."""
+        return ", ".join(
+            f"{rows:,} {_words(Reason(reason), where or option('where'))}"
+            for reason, rows in self._in_order().items()
+        )
+
+    def advice_on_blanks(self) -> str | None:
+        if not self.blank_columns:
+            return None
+        names = ["`" + name.replace("`", "``") + "`" for name in sorted(self.blank_columns)]
+        tests = " ".join(f"OR {name} IS NULL" for name in names)
+        return (
+            f"{option('where')} was neither true nor false where {' or '.join(names)} is empty. "
+            f"To keep those rows, add: {tests}"
+        )
+
+    def first_bad(self, skip_bad_rows: bool) -> Reason | None:
+        """The reason that stops the run, if any."""
+        reasons = FATAL if skip_bad_rows else FATAL + BAD
+        return next((reason for reason in reasons if self.skipped[reason.value]), None)
+
+    def refusal(self, reason: Reason, file: str | None) -> InputError:
+        """The error for a bad row, which shows an example and says what to do."""
+        remedy = {
+            Reason.UNDECODABLE: "Name the file's encoding, as in --encoding windows-1252.",
+            Reason.OPEN_QUOTE: "Close the quote, or give --multiline if the cell has line breaks.",
+            Reason.MALFORMED: "Mend the file.",
+            Reason.UNREADABLE_TIME: f"Give its spelling with {option('time_format')}.",
+            Reason.UNREADABLE_NUMBER: f"{option('where')} compares it with a number: quote that "
+            f"number to compare text, or name the value with {option('missing')}.",
+        }[reason]
+        rows = self.skipped[reason.value]
+        if reason in BAD and rows < self.read:
+            remedy += f" To leave such rows out, give {option('skip_bad_rows', True)}."
+        return InputError(
+            f"{counted(rows, 'row')} {_words(reason, option('where'))}, such as "
+            f"'{self.examples[reason.value]}'{f' in {file}' if file else ''}. {remedy}"
+        )
 
     def require_rows(self) -> None:
-        if not self.used:
-            why = describe_skipped(self.as_json()["skipped"])
-            raise InputError(
-                f"No usable rows: {why}. Check the column names, --where and the dates given."
-                if why
-                else "No usable rows: the input has none, or none in the period."
-            )
+        if self.used:
+            return
+        if not self.skipped:
+            raise InputError("No usable rows: the input has none, or none in the period.")
+        advice = f"Check the column names, {option('where')} and the dates given."
+        raise InputError(
+            f"No usable rows: {self.describe_skipped()}. {self.advice_on_blanks() or advice}"
+        )
+
+    def _in_order(self) -> dict[str, int]:
+        return {r.value: self.skipped[r.value] for r in Reason if self.skipped[r.value]}
 
 
-def describe_skipped(skipped: dict[str, int]) -> str:
-    return ", ".join(f"{rows:,} {WORDS[Reason(reason)]}" for reason, rows in skipped.items())
+def _words(reason: Reason, where: str) -> str:
+    return {
+        Reason.UNDECODABLE: "with bytes that do not decode",
+        Reason.OPEN_QUOTE: "with a quoted cell that runs over further lines",
+        Reason.MALFORMED: "malformed",
+        Reason.NO_CUSTOMER: "with no customer",
+        Reason.NO_TIME: "with no time",
+        Reason.NO_ITEM: "with no item",
+        Reason.UNREADABLE_NUMBER: "with an unreadable number",
+        Reason.WHERE: f"left out by {where}",
+        Reason.WHERE_BLANK: f"with no value for {where}",
+        Reason.UNREADABLE_TIME: "with an unreadable time",
+        Reason.OUTSIDE_PERIOD: "outside the period",
+    }[reason]
 
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def is_outsized(rows: int, all_rows: int, customers: int) -> bool:
+    """Whether one customer has 10,000 rows, a twentieth of all, and twenty times the average."""
+    return rows >= max(10_000, all_rows / 20, 20 * all_rows / max(customers, 1))

@@ -10,7 +10,7 @@ from spark_seqpat.model.clock import Clock
 from spark_seqpat.model.passes import Pass
 from spark_seqpat.model.settings import Settings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +33,9 @@ class Manifest:
     rules: int | None
     items_without_group: int | None
     input: list[str] = field(default_factory=list)
+    columns: dict[str, str] = field(default_factory=dict)
+    not_read: list[str] = field(default_factory=list)
+    largest_customer_rows: int | None = None
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Manifest:

@@ -5,17 +5,17 @@ from __future__ import annotations
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spark_seqpat.model.ids import places_in
 from spark_seqpat.model.patterns import Patterns
 from spark_seqpat.model.ragged import Ints, Ragged, owners_of, starts_of
 from spark_seqpat.model.tables import AND, THEN, lengths_of
+from spark_seqpat.model.taxonomy import groups_of
 
 
 class Vocabulary:
@@ -28,24 +28,18 @@ class Vocabulary:
         self.freq: Ints = table["freq"].to_numpy()
 
     @classmethod
-    def labelled(cls, items: pa.Table, labels: Mapping[Any, str]) -> Vocabulary:
-        """An item without a label shows its id, and so do items that share one."""
-        names = {item: labels.get(item, str(item)) for item in items["item"].to_pylist()}
-        uses = Counter(names.values())
-        shown = [name if uses[name] == 1 else f"{name} ({item})" for item, name in names.items()]
-        return cls(items.append_column("label", pa.array(shown, pa.string())))
-
-    def code(self, item: object) -> int:
-        """The code of an item as a user typed it, or -1 if it is not frequent."""
-        return self._codes.get(str(item).strip(), -1)
+    def labelled(cls, items: pa.Table) -> Vocabulary:
+        """An item without a label shows its id, and items that share one show both."""
+        ids = items["item"].to_pylist()
+        names = [label or str(i) for i, label in zip(ids, items["label"].to_pylist(), strict=True)]
+        uses = Counter(names)
+        shown = [n if uses[n] == 1 else f"{n} ({i})" for i, n in zip(ids, names, strict=True)]
+        return cls(items.select(["item", "freq"]).append_column("label", pa.array(shown, "string")))
 
     def groups(self, taxonomy: pa.Table) -> Ragged:
         """The codes of each item's groups. They are frequent, because the item is."""
-        lists = taxonomy["groups"].take(pc.index_in(self.items, taxonomy["item"])).combine_chunks()
-        lengths = lengths_of(lists)
-        return Ragged(
-            starts_of(lengths), pc.index_in(lists.flatten(), self.items).to_numpy().copy()
-        )
+        lists = groups_of(self.items, taxonomy)
+        return Ragged(starts_of(lengths_of(lists)), places_in(lists.flatten(), self.items))
 
     def sequences(self, patterns: Patterns) -> pa.Array:
         """The patterns as MLlib has them, with the items of an element in order."""
@@ -71,12 +65,8 @@ class Vocabulary:
         return Patterns(litemsets, Ragged(starts_of(lengths_of(sequences)), numbers))
 
     @cached_property
-    def _codes(self) -> dict[str, int]:
-        return {str(item): code for code, item in enumerate(self.items.to_pylist())}
-
-    @cached_property
     def _json(self) -> pa.Array:
-        return pa.array([json.dumps(item) for item in self._codes], pa.string())
+        return pa.array([json.dumps(str(item)) for item in self.items.to_pylist()], pa.string())
 
     def _elements(self, patterns: Patterns, names: pa.Array, order: pa.Array) -> pa.Array:
         litemsets = patterns.litemsets

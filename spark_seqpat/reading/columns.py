@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from spark_seqpat.model.errors import InputError, UsageError
+from spark_seqpat.model.ids import SPACES
 
 # A reader adds these columns to say where a row came from, and what is wrong with it.
 FILE, FAULT, RAW = "_seqpat_file", "_seqpat_fault", "_seqpat_raw"
-SPACES = " \t\r\n\u00a0\ufeff"
+# Followed by a join's number, this marks the rows that found no partner in it.
+ALONE = "_seqpat_alone_"
 
 
 def plain_name(name: str) -> str:
@@ -24,15 +26,15 @@ def plain_name(name: str) -> str:
     return " ".join(name.strip(SPACES).split()).casefold()
 
 
-def find_name(names: Sequence[str], wanted: str, option: str) -> str:
+def find_name(names: Sequence[str], wanted: str, named_by: str) -> str:
     names = [name for name in names if not name.startswith("_seqpat_")]
     matches = [name for name in names if name == wanted] or [
         name for name in names if plain_name(name) == plain_name(wanted)
     ]
     if not matches:
-        raise UsageError(f"{option}: no column {wanted!r}. The columns are: {', '.join(names)}.")
+        raise UsageError(f"{named_by}: no column {wanted!r}. The columns are: {', '.join(names)}.")
     if len(matches) > 1:
-        raise InputError(f"{option}: {len(matches)} columns are named {wanted!r}. Rename one.")
+        raise InputError(f"{named_by}: {len(matches)} columns are named {wanted!r}. Rename one.")
     return matches[0]
 
 
@@ -40,42 +42,38 @@ def quoted(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
 
 
-def find_column(df: DataFrame, wanted: str, option: str) -> tuple[Column, T.DataType]:
-    name = find_name(df.columns, wanted, option)
+def find_column(df: DataFrame, wanted: str, named_by: str) -> tuple[Column, T.DataType]:
+    name = find_name(df.columns, wanted, named_by)
     return F.col(quoted(name)), df.schema[name].dataType
 
 
-def once(value: Column, use: Callable[[Column], Column]) -> Column:
-    """`use(value)`, with the value computed once and not wherever `use` mentions it."""
-    return F.transform(F.array(value), use)[0]
+def blank_as_null(text: Column, missing: Sequence[str]) -> Column:
+    """Return the text without surrounding spaces. Blanks and `missing` words become null."""
+    trimmed = F.btrim(text, F.lit(SPACES))
+    return F.when(~F.upper(trimmed).isin(["", *map(str.upper, missing)]), trimmed)
 
 
-def try_cast(value: Column, kind: str) -> Column:
-    """Null where a cast fails, with ANSI mode on or off."""
-    if hasattr(Column, "try_cast"):
-        return value.try_cast(kind)
-    # PySpark 3.5 has try_cast only in SQL, so the value reaches it as a lambda's variable.
-    return F.call_function("transform", F.array(value), F.expr(f"v -> try_cast(v AS {kind})"))[0]
+def as_text(value: Column, kind: T.DataType) -> Column:
+    """Return the value as text that loses nothing, and that is the same in any session.
 
-
-def cleaned(value: Column, kind: T.DataType) -> Column:
-    """Null for a missing value. Text loses its surrounding spaces, and nothing else."""
-    if isinstance(kind, T.StringType):
-        return F.nullif(F.btrim(value, F.lit(SPACES)), F.lit(""))
+    A whole number has neither a point nor an exponent, whatever type it was stored as.
+    """
+    if isinstance(kind, T.ArrayType):
+        return F.transform(value, lambda element: as_text(element, kind.elementType))
+    if isinstance(kind, T.TimestampType):
+        return F.date_format(value, "yyyy-MM-dd HH:mm:ss.SSSSSSXXX")
+    text = value.cast("string")
+    if isinstance(kind, T.DecimalType):
+        return F.regexp_replace(text, r"\.0+$", "")
     if isinstance(kind, T.FloatType | T.DoubleType):
-        return F.when(~F.isnan(value), value)
-    return value
+        is_whole = (value == F.rint(value)) & (F.abs(value) < 2.0**63)
+        return F.when(is_whole, value.cast("long").cast("string")).when(~F.isnan(value), text)
+    return text
 
 
-def as_item(value: Column, kind: T.DataType, option: str) -> Column:
-    """Items are integers or text."""
-    if isinstance(kind, T.ArrayType | T.MapType | T.StructType | T.BinaryType):
-        raise InputError(f"{option} must hold text or whole numbers, not {kind.simpleString()}.")
-    value = cleaned(value, kind)
-    if isinstance(kind, T.IntegralType | T.StringType):
-        return value
-    if isinstance(kind, T.FloatType | T.DoubleType):
-        # pandas turns a column of integer ids into floats as soon as one is missing.
-        whole = (value % 1 == 0) & (F.abs(value) < 2.0**53)
-        return F.when(whole, value.cast("long").cast("string")).otherwise(value.cast("string"))
-    return value.cast("string")
+def timestamps(micros: Column, zoned: bool) -> Column:
+    """Return microseconds since 1970 as timestamps with a zone, or without one."""
+    if zoned:
+        return F.timestamp_micros(micros)
+    since = F.expr("INTERVAL '0.000001' SECOND") * micros
+    return F.expr("TIMESTAMP_NTZ '1970-01-01 00:00:00'") + since

@@ -7,19 +7,38 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from spark_seqpat.engines.files import Entry, Files
 from spark_seqpat.model.account import Reason
 from spark_seqpat.model.errors import InputError
+from spark_seqpat.model.ids import SPACES
 from spark_seqpat.model.paths import shown
-from spark_seqpat.reading.columns import FAULT, FILE, RAW, SPACES, plain_name, quoted
-from spark_seqpat.reading.layout import HEAD_BYTES, Cells, Head, Layout, find_header
-from spark_seqpat.reading.source import Partitioning, Source, literal_paths, look_at_each, united
+from spark_seqpat.reading.columns import FAULT, FILE, RAW, plain_name, quoted
+from spark_seqpat.reading.layout import (
+    HEAD_BYTES,
+    Cells,
+    Head,
+    Layout,
+    find_header,
+    missing_columns,
+    without_header,
+)
+from spark_seqpat.reading.source import (
+    COMPRESSED,
+    Partitioning,
+    Source,
+    literal_paths,
+    look_at_each,
+)
+from spark_seqpat.reading.union import united
 
 _WORKBOOK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_LINE, _CELLS = "value", "_seqpat_cells"
+# Headers are found by their content, so Spark must not drop a first row. The separator is known.
+_OURS = ("header", "sep", "delimiter")
 
 
 class _Group(NamedTuple):
@@ -42,9 +61,14 @@ def read_delimited(
                 f"{shown(entry.path)} is an Excel workbook or a zip archive. "
                 "Save the sheet as CSV UTF-8, or unpack the archive."
             )
+        text, file = head.decode(source.encoding, "replace"), shown(entry.path)
         from_folders = set(map(plain_name, Partitioning.of(entry.path).columns))
         columns = [name for name in wanted if plain_name(name) not in from_folders]
-        return find_header(head.decode(source.encoding, "replace"), columns, shown(entry.path))
+        if not source.columns:
+            return find_header(text, columns, file, source.separator)
+        if not set(map(plain_name, columns)) <= set(map(plain_name, source.columns)):
+            raise missing_columns("--columns", columns, source.columns)
+        return without_header(text, source.columns, file, source.separator)
 
     heads = look_at_each(entries, look)
     members: dict[_Group, list[Entry]] = defaultdict(list)
@@ -59,8 +83,7 @@ def read_delimited(
     if not members:
         raise InputError(f"No usable rows: {', '.join(map(shown, source.paths))} is empty.")
 
-    spelt: dict[str, str] = {}
-    return united([_read(spark, g, members[g], titles[g], source, spelt) for g in members])
+    return united([_read(spark, group, members[group], titles[group], source) for group in members])
 
 
 def _is_split(files: Files, entry: Entry, source: Source) -> bool:
@@ -69,95 +92,89 @@ def _is_split(files: Files, entry: Entry, source: Source) -> bool:
         entry.size > files.split_size
         and not source.multiline
         and not source.charset.startswith(("utf-16", "utf-32"))
-        and not files.is_compressed(entry.path)
+        and not COMPRESSED.search(entry.path)
     )
 
 
 def _read(
-    spark: SparkSession,
-    group: _Group,
-    entries: list[Entry],
-    titles: set[Cells],
-    source: Source,
-    spelt: dict[str, str],
+    spark: SparkSession, group: _Group, entries: list[Entry], titles: set[Cells], source: Source
 ) -> DataFrame:
-    """`spelt` keeps the first spelling of each column's name, for all layouts to share."""
     separator, header, line_end = group.layout
-    if group.split:
-        _refuse_line_breaks(spark, entries, separator)
     places = [f"_c{place}" for place in range(len(header))]
-    folders = list(group.partitioning.columns)
-    schema = T.StructType([T.StructField(n, T.StringType()) for n in [*places, RAW, *folders]])
-    options = {
+    cells = [T.StructField(name, T.StringType()) for name in [*places, RAW]]
+    folders = group.partitioning.fields(entries)
+    parsing = {
         "sep": separator,
         "escape": '"',
-        "encoding": source.charset,
-        "multiLine": str(not group.split),
         "ignoreLeadingWhiteSpace": "true",
         "ignoreTrailingWhiteSpace": "true",
         "columnNameOfCorruptRecord": RAW,
-    }
-    if not group.split:
+    } | {key: v for key, v in source.options.items() if key.lower() not in _OURS}
+    reader, paths = spark.read.options(**group.partitioning.options), literal_paths(entries)
+    file = F.col("_metadata.file_path").alias(FILE)
+    if group.split:
+        # Each half of a broken row can look like a whole one, so the lines are kept to tell.
+        schema = T.StructType([T.StructField(_LINE, T.StringType()), *folders])
+        line = F.col(_LINE)
+        if source.charset != "utf-8":
+            line = F.decode(line.cast("binary"), source.charset)
+        parsed = F.from_csv(line, ", ".join(f"{c.name} string" for c in cells), parsing)
+        rows = reader.schema(schema).text(paths).select("*", file, parsed.alias(_CELLS))
+        rows = rows.select("*", f"{_CELLS}.*")
+        broken = F.when(line.contains('"') & line.rlike(_left_open(separator)), line)
+    else:
         # Spark would take the first line's ending for all. A CR before the LF goes as a space does.
-        options["lineSep"] = line_end
-    df = spark.read.options(**options | group.partitioning.options | dict(source.options))
-    rows = df.csv(literal_paths(entries), schema)
+        whole = {"encoding": source.charset, "multiLine": "true", "lineSep": line_end}
+        rows = reader.options(**whole | parsing).csv(paths, T.StructType([*cells, *folders]))
+        rows, text = rows.select("*", file), F.concat_ws(separator, *places)
+        # Spark counts a row's cells only if it parses them all, which this test makes it do.
+        swallowed = "(?!)" if source.multiline else _swallowed(separator, len(header))
+        broken = F.when(text.contains("\n") & text.rlike(swallowed), text)
 
-    # Spark cannot skip the first rows of a file, so titles and headers go by their content.
+    is_malformed = F.col(RAW).isNotNull() & ~F.col(RAW).rlike(_padded(separator, len(header)))
+    from_folders = [f.name for f in folders if plain_name(f.name) not in map(plain_name, header)]
+    return _without_preamble(rows, places, [header, *titles]).select(
+        *(F.col(place).alias(name) for name, place in zip(header, places, strict=True) if name),
+        *map(quoted, from_folders),
+        FILE,
+        F.when(broken.isNotNull(), Reason.OPEN_QUOTE.value)
+        .when(is_malformed, Reason.MALFORMED.value)
+        .alias(FAULT),
+        F.btrim(F.coalesce(broken, RAW), F.lit(SPACES)).alias(RAW),
+    )
+
+
+def _without_preamble(rows: DataFrame, places: list[str], preamble: list[Cells]) -> DataFrame:
+    """Spark cannot skip the first rows of a file, so titles and headers go by their content."""
+    padding = SPACES + '"'
+    preamble = [row[: len(places)] for row in [*preamble, ("",)]]
+    whole = ["".join(row).translate(str.maketrans("", "", padding)).lower() for row in preamble]
     # A look at the first cell spares nearly all other rows the comparison.
-    cells, padding = F.concat_ws("", *places), SPACES + '"'
-    preamble = [row[: len(header)] for row in [header, *titles, ("",)]]
-    first = F.btrim(F.coalesce(places[0], F.lit("")), F.lit(padding))
-    rows = rows.where(
-        ~first.isin([row[0].strip(padding) for row in preamble])
-        | ~F.translate(cells, padding, "").isin([_letters("".join(row)) for row in preamble])
-    )
-
-    columns = {spelt.setdefault(plain_name(n), n): F.col(quoted(n)) for n in folders}
-    named = [
-        (spelt.setdefault(plain_name(n), n), F.col(p))
-        for n, p in zip(header, places, strict=True)
-        if n
-    ]
-    named += [(name, column) for name, column in columns.items() if name not in dict(named)]
-    return rows.select(
-        *(column.alias(name) for name, column in named),
-        F.input_file_name().alias(FILE),
-        _fault(cells, group, source).alias(FAULT),
-        F.coalesce(
-            F.btrim(F.col(RAW), F.lit(SPACES)),
-            F.when(cells.contains("\n"), F.concat_ws(separator, *places)),
-        ).alias(RAW),
-    )
+    first = F.lower(F.btrim(F.coalesce(places[0], F.lit("")), F.lit(padding)))
+    is_data = ~first.isin([row[0].strip(padding).lower() for row in preamble])
+    is_data |= ~F.lower(F.translate(F.concat_ws("", *places), padding, "")).isin(whole)
+    return rows.where(is_data)
 
 
-def _letters(text: str) -> str:
-    return text.translate(str.maketrans("", "", SPACES + '"'))
+def _left_open(separator: str) -> str:
+    """Return a regular expression for a line that ends inside a quoted cell."""
+    inside, rest = '(?:[^"]++|"")*+', _up_to(separator)
+    return rf'^(?:(?: *"{inside}"|(?! *")){rest}{re.escape(separator)})*+ *"{inside}$'
 
 
-def _fault(cells: Column, group: _Group, source: Source) -> Column:
-    separator, width = re.escape(group.layout.separator), len(group.layout.header)
-    # Spark objects to any row of another width. Separators after the last cell lose nothing.
-    cell = rf'(?: *"(?:[^"]|"")*+" *|[^{separator}]*+)'
-    padded = rf"^(?>{cell}{separator}){{{width}}}[{separator}\s]*$"
-    fault = F.when(F.col(RAW).isNotNull() & ~F.col(RAW).rlike(padded), Reason.MALFORMED.value)
-    if source.multiline:
-        return fault
-    # A quote that is never closed swallows the rows after it, which then show inside its cell.
-    other = rf"[^\n{separator}]*+"
-    swallowed = rf"\n{other}(?:{separator}{other}){{{width - 1}}}(?:\n|$)"
-    broken = cells.contains("\n") & cells.rlike(swallowed)
-    return F.when(broken, Reason.OPEN_QUOTE.value).otherwise(fault)
+def _swallowed(separator: str, width: int) -> str:
+    """A quote that is never closed takes in the rows after it, which then show inside its cell."""
+    cell = _up_to(separator, also=r"\n")
+    return rf"\n{cell}(?:{re.escape(separator)}{cell}){{{width - 1}}}(?:\n|$)"
 
 
-def _refuse_line_breaks(spark: SparkSession, entries: list[Entry], separator: str) -> None:
-    """Each half of a broken row can look like a whole one, so only the raw lines can tell."""
-    sep, line = re.escape(separator), F.col("value")
-    inside = '(?:[^"]++|"")*+'
-    left_open = rf'^(?:(?: *"{inside}"|(?! *"))[^{sep}]*+{sep})*+ *"{inside}$'
-    lines = spark.read.text(literal_paths(entries)).select(line, F.input_file_name())
-    for text, file in lines.where(line.contains('"') & line.rlike(left_open)).take(1):
-        raise InputError(
-            f"{shown(file)} has a line break inside a quoted cell, after {text[:200]!r}. "
-            "The file is large enough to be split among tasks; give --multiline to read it in one."
-        )
+def _padded(separator: str, width: int) -> str:
+    """Spark objects to any row of another width. Separators after the last cell lose nothing."""
+    cell, sep = rf'(?: *"(?:[^"]|"")*+" *|{_up_to(separator)})', re.escape(separator)
+    return rf"^(?>{cell}{sep}){{{width}}}(?:{sep}|\s)*+$"
+
+
+def _up_to(separator: str, also: str = "") -> str:
+    if len(separator) == 1:
+        return f"[^{re.escape(separator)}{also}]*+"
+    return rf"(?:(?!{re.escape(separator)})[^\x00{also}])*+"

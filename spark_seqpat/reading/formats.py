@@ -1,31 +1,47 @@
-"""Any source as a DataFrame, ready for `mine`."""
+"""Any source as a log, by its format."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
-from functools import reduce
+from dataclasses import replace
 
+import pyspark
 from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
 from spark_seqpat.engines.files import Entry, Files
-from spark_seqpat.model.errors import InputError
+from spark_seqpat.histories.seam import Origin
+from spark_seqpat.model.errors import InputError, UsageError
 from spark_seqpat.model.paths import shown
+from spark_seqpat.model.reading_options import ReadingOptions
 from spark_seqpat.reading.delimited import read_delimited
-from spark_seqpat.reading.source import Source, list_files, literal_paths
+from spark_seqpat.reading.log import Log
+from spark_seqpat.reading.parquet import read_parquet
+from spark_seqpat.reading.source import COMPRESSED, Source, list_files
 from spark_seqpat.reading.spmf import SEQUENCE, read_spmf
 from spark_seqpat.reading.typed import read_typed
+from spark_seqpat.reading.union import united
 
 _SAME = {"tsv": "csv", "jsonl": "json", "ndjson": "json", "pq": "parquet"}
 _FILE_FORMATS = ("csv", "json", "parquet", "orc", "spmf")
 
 
-def read_source(spark: SparkSession, source: Source, wanted: Sequence[str]) -> DataFrame:
-    """`wanted` names the columns that a header must have."""
+def read_source(
+    spark: SparkSession,
+    source: Source,
+    wanted: Sequence[str],
+    options: ReadingOptions | None = None,
+) -> Log:
+    """`wanted` names the columns that every file must have. With `options`, files that lie
+    outside their period may be left out."""
+    origin = Origin(paths=tuple(map(shown, source.paths)))
     try:
-        return _read(spark, source, wanted)
+        if _SAME.get(str(source.format), source.format) in (None, *_FILE_FORMATS):
+            return _read_files(spark, source, wanted, options, origin)
+        return Log(_read_by_spark(spark, source), origin)
+    except OSError as error:
+        raise InputError(f"Cannot read {', '.join(origin.paths)}: {error}") from None
     except (Py4JJavaError, PySparkException) as error:
         text = error.java_exception.toString() if isinstance(error, Py4JJavaError) else str(error)
         for secret in source.paths:
@@ -44,31 +60,52 @@ def is_read_from_files(source: Source) -> bool:
     return source.format not in ("table", "jdbc")
 
 
-def _read(spark: SparkSession, source: Source, wanted: Sequence[str]) -> DataFrame:
-    named = _SAME.get(str(source.format), source.format)
-    reader = spark.read.options(**source.options)
-    if named == "table":
-        return reduce(DataFrame.unionByName, map(reader.table, source.paths))
-    if named == "jdbc":
-        return reader.format(named).load(**({"url": source.paths[0]} if source.paths else {}))
-    if named is not None and named not in _FILE_FORMATS:
-        paths = list(source.paths)
-        return reader.format(named).load(paths[0] if len(paths) == 1 else paths or None)
+def _read_by_spark(spark: SparkSession, source: Source) -> DataFrame:
+    reader, paths = spark.read.options(**source.options), list(source.paths)
+    if source.format == "table":
+        return united([reader.table(name) for name in paths])
+    if source.format == "jdbc":
+        return reader.format("jdbc").load(**({"url": paths[0]} if paths else {}))
+    return reader.format(str(source.format)).load(paths[0] if len(paths) == 1 else paths or None)
 
+
+def _read_files(
+    spark: SparkSession,
+    source: Source,
+    wanted: Sequence[str],
+    options: ReadingOptions | None,
+    origin: Origin,
+) -> Log:
     files = Files(spark)
     entries = list_files(files, source.paths)
-    kind = named or _format_of(files, entries, wanted)
-    if kind == "csv":
-        return read_delimited(spark, files, entries, source, wanted)
+    kind = _SAME.get(str(source.format), source.format) or _format_of(files, entries, wanted)
+    _check_readable(files, entries, source, kind)
     if kind == "spmf":
-        return read_spmf(spark, literal_paths(entries))
-    return read_typed(spark, files, entries, source, kind, wanted)
+        lines, names = read_spmf(spark, files, entries, source)
+        return Log(lines, replace(origin, item_names=names, numbered_items=True), is_spmf=True)
+    if kind == "csv":
+        return Log(read_delimited(spark, files, entries, source, wanted), origin)
+    if kind == "parquet":
+        return Log(read_parquet(spark, files, entries, source, wanted, options), origin)
+    return Log(read_typed(spark, entries, source, kind, wanted), origin)
+
+
+def _check_readable(files: Files, entries: list[Entry], source: Source, kind: str) -> None:
+    if source.columns and kind != "csv":
+        raise UsageError(f"--columns is for delimited text, and the input was read as {kind}.")
+    packed = [entry.path for entry in entries if entry.name.endswith(".zst")]
+    if packed and tuple(map(int, pyspark.__version__.split(".")[:2])) < (4, 1):
+        raise InputError(f"Reading {shown(packed[0])} needs Spark 4.1 or later. Unpack it first.")
+    if not files.knows_charset(source.charset):
+        raise UsageError(
+            f"Java cannot decode --encoding {source.encoding}. Save the file as UTF-8."
+        )
 
 
 def _format_of(files: Files, entries: list[Entry], wanted: Sequence[str]) -> str:
     kinds: dict[str, Entry] = {}
     for entry in entries:
-        name = re.sub(r"\.(gz|bz2|zst|deflate|lz4|snappy)$", "", entry.name.lower())
+        name = COMPRESSED.sub("", entry.name.lower())
         extension = name.rpartition(".")[2]
         kind = _SAME.get(extension, extension)
         if kind not in _FILE_FORMATS:

@@ -7,15 +7,16 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import reduce
+from datetime import date
 from typing import NamedTuple, TypeVar
+from urllib.parse import unquote
 
-from pyspark.sql import DataFrame
+from pyspark.sql import types as T
 
 from spark_seqpat.engines.files import Entry, Files
 from spark_seqpat.model.errors import InputError, UsageError
 from spark_seqpat.model.paths import MARKER, is_local, local_path, shown
-from spark_seqpat.reading.columns import quoted
+from spark_seqpat.reading.table_formats import TABLE_MARKS, folders_above, refuse_table_at
 
 Seen = TypeVar("Seen")
 
@@ -25,7 +26,13 @@ _CLUTTER = re.compile(r"(?i)[._].*|~\$.*|(readme|licen[sc]e)(\..*)?|thumbs\.db|d
 _HIDDEN_FROM_SPARK = re.compile(r"\..*|_[^=]*|.*\._COPYING_")
 _LIKE_A_LOG = re.compile(r"(?i)_.*\.[ct]sv(\.gz)?")
 _PARTITION = re.compile(r"([^=/]+)=[^/]*")
-_TABLE_FORMATS = {"_delta_log": "delta", ".hoodie": "hudi"}
+COMPRESSED = re.compile(r"\.(gz|bz2|zst|deflate|lz4|snappy)$")
+# Java knows these by other names. Most of Python's would give it another charset.
+_JAVA_CHARSETS = {
+    **{"cp932": "windows-31j", "iso2022_jp": "ISO-2022-JP", "mac-latin2": "x-MacCentralEurope"},
+    **{f"cp{page}": f"x-windows-{page}" for page in (874, 949, 950)},
+    **{f"mac-{name}": f"x-Mac{name}" for name in ("roman", "cyrillic", "greek", "turkish")},
+}
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,7 @@ class Source:
     encoding: str = "utf-8"
     multiline: bool = False
     options: Mapping[str, str] = field(default_factory=dict, repr=False)
+    columns: Sequence[str] = ()  # of files that have no header
 
     def __post_init__(self) -> None:
         try:
@@ -50,7 +58,15 @@ class Source:
     def charset(self) -> str:
         """The encoding by a name that Java knows as well."""
         name = codecs.lookup(self.encoding).name.removesuffix("-sig")
-        return re.sub(r"-(le|be)$", r"\1", name).replace("iso8859", "iso-8859")
+        name = re.sub(r"-(le|be)$", r"\1", name).replace("iso8859", "iso-8859")
+        return _JAVA_CHARSETS.get(name, name)
+
+    @property
+    def separator(self) -> str | None:
+        """The one that the user named, under either of Spark's names for the option."""
+        named = {key.lower(): value for key, value in self.options.items()}
+        separator = named.get("sep") or named.get("delimiter")
+        return separator and separator.replace("\\t", "\t")
 
 
 class Partitioning(NamedTuple):
@@ -67,6 +83,20 @@ class Partitioning(NamedTuple):
             folders.pop()
         return cls("/".join(folders) if columns else None, tuple(columns))
 
+    def fields(self, entries: Sequence[Entry]) -> list[T.StructField]:
+        """The folders' columns: dates if all their values are, and otherwise text.
+
+        Spark would guess a type for each, and make 7 of store=007.
+        """
+        fields = []
+        for place, name in enumerate(self.columns, -len(self.columns) - 1):
+            values = {entry.path.split("/")[place].partition("=")[2] for entry in entries}
+            are_dates = all(map(_is_date, values - {"__HIVE_DEFAULT_PARTITION__"}))
+            fields.append(
+                T.StructField(unquote(name), T.DateType() if are_dates else T.StringType())
+            )
+        return fields
+
     @property
     def options(self) -> dict[str, str]:
         return {"basePath": self.base} if self.base else {}
@@ -75,13 +105,17 @@ class Partitioning(NamedTuple):
 def list_files(files: Files, paths: Sequence[str]) -> list[Entry]:
     """The non-empty files that the paths, folders and globs name, each once."""
     found: dict[str, Entry] = {}
+    above: set[str] = set()
     for path in paths:
         _check_name(path)
         named = files.entry(path)
         matches = [named] if named else [e for e in files.matching(path) if not _is_clutter(e)]
         if not matches:
             raise InputError(f"There is no file or folder {shown(path)}.")
+        above |= {folder for match in matches for folder in folders_above(match.path)}
         found |= {entry.path: entry for match in matches for entry in _within(files, match)}
+    for folder in sorted(above):
+        refuse_table_at(files, folder)
     if not (entries := [entry for entry in found.values() if entry.size]):
         raise InputError(f"No usable rows: {', '.join(map(shown, paths))} is empty.")
     for entry in entries:
@@ -105,15 +139,11 @@ def look_at_each(entries: Sequence[Entry], look: Callable[[Entry], Seen]) -> lis
         return list(pool.map(look, entries))
 
 
-def united(frames: Sequence[DataFrame]) -> DataFrame:
-    """A column that is text in some files is text in all. ANSI mode would make 7 of 007."""
-    texts = {name.casefold() for df in frames for name, kind in df.dtypes if kind == "string"}
-
-    def with_texts(df: DataFrame) -> DataFrame:
-        others = [n for n, kind in df.dtypes if kind != "string" and n.casefold() in texts]
-        return df.withColumns({n: df[quoted(n)].cast("string") for n in others}) if others else df
-
-    return reduce(lambda a, b: a.unionByName(b, allowMissingColumns=True), map(with_texts, frames))
+def _is_date(text: str) -> bool:
+    try:
+        return date.fromisoformat(text).isoformat() == text
+    except ValueError:
+        return False
 
 
 def _check_name(path: str) -> None:
@@ -135,9 +165,8 @@ def _within(files: Files, entry: Entry) -> Iterator[Entry]:
         return
     children = files.children(entry.path)
     names = {child.name for child in children}
-    for name in names & _TABLE_FORMATS.keys():
-        # Its files include rows that have since been deleted or replaced.
-        raise InputError(f"{shown(entry.path)} is a table: add --format {_TABLE_FORMATS[name]}.")
+    if names & TABLE_MARKS.keys():
+        refuse_table_at(files, entry.path)
     if MARKER not in names:
         for child in children:
             if not _is_clutter(child):

@@ -1,114 +1,181 @@
-"""`--where`, made to compare numbers as numbers and times as times when a column holds text.
+"""`where`, made to compare numbers as numbers and times as times when a column holds text.
 
 Left to itself, Spark casts the text to the type of the other side: in `Price > 0` that is an
-integer, so 0.5 becomes 0, or an error under ANSI mode.
+integer, so 0.5 becomes 0, or an error under ANSI mode. So each text column is read into a column of
+the right type, and the user's condition is edited to name that. All the rest stays as written.
 """
 
 from __future__ import annotations
 
-from dataclasses import replace
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
+from urllib.parse import unquote
 
-import sqlglot
 from pyspark.errors import AnalysisException, ParseException
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 from sqlglot import exp
 
+from spark_seqpat.model.account import Reason
 from spark_seqpat.model.clock import Clock
 from spark_seqpat.model.errors import UsageError
-from spark_seqpat.model.settings import Settings
-from spark_seqpat.reading.columns import cleaned, find_name, quoted, try_cast
-from spark_seqpat.reading.operands import Operands
-from spark_seqpat.reading.spellings import ORDERS
-from spark_seqpat.reading.times import Times, read_times
+from spark_seqpat.model.ids import SPACES
+from spark_seqpat.model.naming import option
+from spark_seqpat.model.reading_options import ReadingOptions
+from spark_seqpat.reading.columns import blank_as_null, find_name, plain_name, quoted
+from spark_seqpat.reading.operands import Operands, Use, columns_of, conjuncts, parse
+from spark_seqpat.reading.text_dates import text_dates
+
+_KEEPS, _DECIMAL = "_seqpat_keeps", "decimal(32,12)"
+_NUMBER = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)\s*")
+
+
+class Test(NamedTuple):
+    """A reason to skip a row, when it applies, and what to show of the row."""
+
+    reason: Reason
+    applies: Column
+    detail: Column | None = None
 
 
 class Condition(NamedTuple):
-    """Columns of `df`: whether a row is kept, and the value that leaves this open, if any."""
+    """`tests` are over the columns of `df`. `prunes` says whether it leaves some folders unread."""
 
     df: DataFrame
-    keeps: Column
-    unreadable_number: Column
-    unreadable_time: Column
+    tests: list[Test]
     columns: list[str]
+    prunes: bool = False
 
 
-def condition(df: DataFrame, settings: Settings, times: Times | None = None) -> Condition:
-    """`times` is the log's time column, where it has one."""
-    where, nothing = settings.where, F.lit(None).cast("string")
-    if not where:
-        return Condition(df, F.lit(True), nothing, nothing, [])
-    dated = times if times and times.clock.instants else None
-    operands = Operands(df.schema, settings.time if dated else None)
+class _Edit(NamedTuple):
+    """What replaces a part of the condition. `other` reads a lone comma as thousands."""
 
-    added: dict[str, Column] = {}
-    numbers: dict[str, Column] = {}
-    dates: dict[str, Column] = {}
-    alternatives: dict[str, Column] = {}
-    used: list[str] = []
-    # Edits are made in the user's own text, so that Spark still sees all the rest as written.
-    edits: list[tuple[int, int, str, str]] = []
-    for node in operands.columns(_parse(where)):
-        name = find_name(df.columns, node.name, "--where")
-        used.append(name)
-        first = second = quoted(name)
-        text, place = F.col(first), df.columns.index(name)
-        if operands.is_text_used_as_time(node):
-            first = second = f"_seqpat_time_{place}"
-            if first not in dates:
-                own = dated if operands.is_time_column(node) else None
-                own = own or _other_times(df, name, settings, dated)
-                dates[first], added[first] = text, own.wall_clock
-        elif operands.is_text_used_as_number(node):
-            first, second = (f"_seqpat_{comma}_{place}" for comma in "ab")
-            numbers[first], added[first] = text, _number(text, decimal_comma=True)
-            other = F.when(text.contains(","), _number(text, decimal_comma=False))
-            alternatives[second] = other.otherwise(F.col(first))
-        edits.append((node.this.meta["start"], node.this.meta["end"] + 1, first, second))
+    start: int
+    stop: int
+    sql: str
+    other: str
+    column: str | None = None
 
-    readings = [where, where]
-    for start, stop, *names in sorted(edits, reverse=True):
-        readings = [
-            sql[:start] + name + sql[stop:] for sql, name in zip(readings, names, strict=True)
-        ]
-    df = df.withColumns(added).withColumns(alternatives)
-    keeps, other_reading = (_checked(df, sql, where) for sql in readings)
 
-    def unread(name: str, text: Column) -> Column:
-        return F.when(keeps.isNull() & F.col(name).isNull(), cleaned(text, T.StringType()))
+@dataclass
+class _Reading:
+    """The columns that a condition needs, and the tests for the cells that they cannot read."""
 
-    bad_numbers = (
-        unread(name, text).when(text.contains(",") & (keeps != other_reading), text)
-        for name, text in numbers.items()
-    )
-    bad_times = (unread(name, text) for name, text in dates.items())
-    faults = F.coalesce(*bad_numbers, nothing), F.coalesce(*bad_times, nothing)
-    return Condition(df, F.coalesce(keeps, F.lit(False)), *faults, used)
+    df: DataFrame
+    options: ReadingOptions
+    added: dict[str, Column] = field(default_factory=dict)
+    bad_numbers: list[Column] = field(default_factory=list)
+    commas: list[Column] = field(default_factory=list)
+    bad_times: list[Column] = field(default_factory=list)
+
+    def text(self, name: str) -> str:
+        cell, words = F.col(quoted(name)), [word.upper() for word in self.options.missing_text]
+        if plain_name(name) == plain_name(self.options.customer or ""):
+            return self._add(blank_as_null(cell, self.options.missing_values))
+        return self._add(F.when(~F.upper(F.btrim(cell, F.lit(SPACES))).isin(words), cell))
+
+    def number(self, name: str, missing: Sequence[str]) -> tuple[str, str]:
+        cell = F.col(quoted(name))
+        text = blank_as_null(cell, [*self.options.missing_values, *missing])
+        plain = F.expr(f"try_cast({quoted(name)} AS {_DECIMAL})")
+        if any(_NUMBER.fullmatch(word) for word in self.options.missing_values):
+            plain = F.when(text.isNotNull(), plain)
+        first = self._add(F.coalesce(plain, _written_number(text, decimal_comma=True)))
+        thousands = F.when(cell.contains(","), _written_number(text, decimal_comma=False))
+        self.bad_numbers.append(F.when(F.col(first).isNull(), text))
+        self.commas.append(F.when(cell.contains(","), text))
+        return first, f"coalesce({self._add(thousands)}, {first})"
+
+    def time(self, name: str, value: Column, unreadable: Column) -> str:
+        self.bad_times.append(F.when(unreadable, blank_as_null(F.col(quoted(name)), ())))
+        return self._add(value)
+
+    def _add(self, value: Column) -> str:
+        self.added[name := f"_seqpat_operand_{len(self.added)}"] = value
+        return name
+
+
+def apply_where(df: DataFrame, options: ReadingOptions, known: Clock | None) -> Condition:
+    if not (where := options.where):
+        return Condition(df, [], [])
+    reading = _Reading(df, options)
+    edits, dates = _edits(reading, where, known)
+    df, whole = df.withColumns(reading.added), range(len(where))
+    keeps, other = (_checked(df, sql, where) for sql in _edited(where, edits, whole))
+
+    folders = _folder_columns(df) - dates
+    prunes = False
+    for part in conjuncts(where):
+        names = {edit.column for edit in edits if edit.start in part} - {None}
+        if names and names <= folders:
+            either = " OR ".join(f"({sql}\n)" for sql in _edited(where, edits, part))
+            df, prunes = df.where(f"coalesce({either}, true)"), True
+
+    df, kept, nothing = df.withColumn(_KEEPS, keeps), F.col(_KEEPS), F.lit(None).cast("string")
+    bad_number = F.when(kept.isNull(), F.coalesce(*reading.bad_numbers, nothing))
+    if reading.commas:
+        comma = F.coalesce(*reading.commas)
+        bad_number = bad_number.when(comma.isNotNull() & (kept != other), comma)
+    bad_time = F.when(kept.isNull(), F.coalesce(*reading.bad_times, nothing))
+    columns = [edit for edit in sorted(edits) if edit.column]
+    blank = F.coalesce(*(F.when(F.expr(e.sql).isNull(), F.lit(e.column)) for e in columns), nothing)
+    tests = [
+        Test(Reason.UNREADABLE_NUMBER, bad_number.isNotNull(), bad_number),
+        Test(Reason.WHERE, ~kept),
+        Test(Reason.UNREADABLE_TIME, bad_time.isNotNull(), bad_time),
+        Test(Reason.WHERE_BLANK, kept.isNull(), blank),
+    ]
+    return Condition(df, tests, [str(edit.column) for edit in columns], prunes)
 
 
 def columns_in(where: str | None) -> list[str]:
-    """The names that are sure to be columns."""
-    nodes = Operands(T.StructType(), None).columns(_parse(where)) if where else ()
-    return [node.name for node in nodes]
+    """Return the names that are sure to be columns."""
+    return [node.name for node in columns_of(parse(where), [])] if where else []
 
 
-def _parse(where: str) -> exp.Expr:
-    try:
-        return sqlglot.parse_one(where, dialect="spark")
-    except sqlglot.errors.SqlglotError:
-        raise UsageError(f"--where is not a SQL condition: {where}") from None
+def _edits(reading: _Reading, where: str, known: Clock | None) -> tuple[list[_Edit], set[str]]:
+    """Return an edit for every column in the condition, and the columns that are text dates."""
+    df, options = reading.df, reading.options
+    times = options.time_columns
+    operands = Operands(df, times[0] if len(times) == 1 else None)
+    uses: list[tuple[exp.Column, str, Use | None]] = []
+    for node in columns_of(parse(where), df.columns):
+        name = find_name(df.columns, node.name, option("where"))
+        is_text = isinstance(df.schema[name].dataType, T.StringType)
+        uses.append((node, name, operands.use_of(node) if is_text else None))
+    wanted = [name for _, name, use in uses if use and use.kind == "time"]
+    dates = text_dates(df, wanted, options, known) if wanted else {}
+
+    edits = set()
+    for node, name, use in uses:
+        sql = other = quoted(name)
+        if use and use.kind == "time" and (date := dates[name]):
+            sql = other = reading.time(name, *date)
+        elif use and use.kind == "time" and not operands.is_time_column(node):
+            raise UsageError(
+                f"{option('where')} compares {name} with a date, and it holds plain numbers."
+            )
+        elif use and use.kind == "number":
+            words = [literal for literal in use.literals if not _NUMBER.fullmatch(literal.name)]
+            sql, other = reading.number(name, [word.name for word in words])
+            for literal in use.literals:
+                value = "NULL" if literal in words else f"({literal.name})"
+                edits.add(_Edit(literal.meta["start"], literal.meta["end"] + 1, value, value))
+        elif use:
+            sql = other = reading.text(name)
+        edits.add(_Edit(node.this.meta["start"], node.this.meta["end"] + 1, sql, other, name))
+    return list(edits), set(wanted)
 
 
-def _other_times(df: DataFrame, name: str, settings: Settings, known: Times | None) -> Times:
-    """Read as the time column is. Where day or month could come first, it follows that column."""
-    order = settings.time_format if settings.time_format in ORDERS else None
-    clock = known.clock if known else Clock("local")
-    times = read_times(df, name, replace(settings, time_format=order), clock)
-    if not times.clock.instants:
-        raise UsageError(f"--where compares {name} with a date, and it holds plain numbers.")
-    return times
+def _edited(where: str, edits: list[_Edit], part: range) -> tuple[str, str]:
+    """Return a part of the condition under both readings of a lone comma."""
+    first = second = where[: part.stop]
+    for start, stop, sql, other, _ in sorted((e for e in edits if e.start in part), reverse=True):
+        first, second = first[:start] + sql + first[stop:], second[:start] + other + second[stop:]
+    return first[part.start :], second[part.start :]
 
 
 def _checked(df: DataFrame, sql: str, where: str) -> Column:
@@ -116,13 +183,22 @@ def _checked(df: DataFrame, sql: str, where: str) -> Column:
         column = F.expr(sql)
         kind = df.select(column).schema[0].dataType
     except (AnalysisException, ParseException) as error:
-        raise UsageError(f"--where {where!r}: {str(error).splitlines()[0]}") from None
+        raise UsageError(f"{option('where', where)}: {str(error).splitlines()[0]}") from None
     if not isinstance(kind, T.BooleanType):
-        raise UsageError(f"--where must be true or false for each row, as in Quantity > 0: {where}")
+        raise UsageError(
+            f"{option('where')} must be true or false for each row, as in Quantity > 0: {where}"
+        )
     return column
 
 
-def _number(text: Column, decimal_comma: bool) -> Column:
+def _folder_columns(df: DataFrame) -> set[str]:
+    """Return the columns that come from folders such as `year=2011`."""
+    folders = {file.rpartition("/")[0] for file in df.inputFiles()}
+    keys = {plain_name(unquote(key)) for f in folders for key in re.findall("/([^/=]+)=", f)}
+    return {name for name in df.columns if plain_name(name) in keys}
+
+
+def _written_number(text: Column, decimal_comma: bool) -> Column:
     """2.55, 2,55, 1,234.50 or 1.234,50. Only the likes of 1,234 depend on `decimal_comma`."""
     digits = F.regexp_replace(text, r"[ \u00a0\u202f'$£€₽]", "")
     groups = "{2,}" if decimal_comma else "+"
@@ -133,4 +209,8 @@ def _number(text: Column, decimal_comma: bool) -> Column:
         .when(digits.rlike(continental), F.translate(digits, ",.", "."))
         .otherwise(digits)
     )
-    return F.coalesce(*(try_cast(value, "decimal(32,12)") for value in (text, plain)))
+    if hasattr(Column, "try_cast"):
+        return plain.try_cast(_DECIMAL)
+    # PySpark 3.5 has try_cast only in SQL, so the value reaches it as a lambda's variable.
+    cast = F.expr(f"v -> try_cast(v AS {_DECIMAL})")
+    return F.call_function("transform", F.array(plain), cast)[0]

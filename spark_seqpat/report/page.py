@@ -6,7 +6,6 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from spark_seqpat.model.account import WORDS, Reason
 from spark_seqpat.model.naming import as_flags, flag
 from spark_seqpat.model.settings import Settings
 from spark_seqpat.model.tables import Tables
@@ -16,15 +15,12 @@ from spark_seqpat.report.content import report_data
 TITLE = "What customers buy, in order"
 MOST_PATTERNS = 25_000
 MOST_BYTES = 4_500_000
-# The report speaks to readers who have never seen the flags.
-_REASONS = WORDS | {Reason.WHERE: "left out by the filter"}
 
 
 @as_flags()
 def report_html(tables: Tables) -> str:
     """One page that needs no other file, with as many patterns as fit."""
     manifest, most = tables.manifest, MOST_PATTERNS
-    skipped = {_REASONS[Reason(reason)]: rows for reason, rows in manifest.rows.skipped.items()}
     while True:
         page = (
             _environment()
@@ -38,7 +34,8 @@ def report_html(tables: Tables) -> str:
                 several=summary.several_steps(tables),
                 least=summary.least_freq(tables),
                 advice=summary.advice(tables),
-                skipped=skipped,
+                # The report speaks to readers who have never seen the flags.
+                skipped=manifest.rows.describe_skipped(where="the filter"),
                 data=report_data(tables, most),
             )
         )

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import pyarrow.compute as pc
 
-from spark_seqpat.model.account import counted, describe_skipped
-from spark_seqpat.model.naming import flag, option
-from spark_seqpat.model.settings import ITEM_FILTERS
+from spark_seqpat.model.account import counted, is_outsized
+from spark_seqpat.model.naming import option
 from spark_seqpat.model.tables import Tables, steps
 
 
@@ -23,12 +22,21 @@ def headline(tables: Tables) -> str:
 
 
 def rows_sentence(tables: Tables) -> str:
-    rows = tables.manifest.rows
-    skipped = f"; skipped {describe_skipped(rows.skipped)}" if rows.skipped else ""
-    sentence = f"Read {counted(rows.read, 'row')} and used {rows.used:,}{skipped}."
-    if unplaced := tables.manifest.items_without_group:
-        sentence += f" Items with no group in the taxonomy: {unplaced:,}."
-    return sentence
+    manifest, rows = tables.manifest, tables.manifest.rows
+    skipped = f"; skipped {rows.describe_skipped()}" if rows.skipped else ""
+    sentences = [f"Read {counted(rows.read, 'row')} and used {rows.used:,}{skipped}."]
+    if period := [option(name) for name in manifest.not_read if name != "where"]:
+        sentences.append(f"Rows outside {' and '.join(period)} were not read.")
+    if "where" in manifest.not_read:
+        sentences.append(f"Folders that {option('where')} rules out were not read.")
+    for table, alone in rows.without_partner.items():
+        sentences.append(f"{counted(alone, 'row')} had no partner in {table}.")
+    if manifest.items_without_group:
+        sentences.append(f"Items with no group in the taxonomy: {manifest.items_without_group:,}.")
+    largest = manifest.largest_customer_rows or 0
+    if is_outsized(largest, rows.used, manifest.customers):
+        sentences.append(f"One customer has {largest / rows.used:.0%} of the rows used.")
+    return " ".join(filter(None, [*sentences, rows.advice_on_blanks()]))
 
 
 def advice(tables: Tables) -> str | None:
@@ -36,13 +44,6 @@ def advice(tables: Tables) -> str | None:
     settings, manifest = tables.settings, tables.manifest
     if several_steps(tables) or settings.max_length == 1:
         return None
-    known = set(map(str, tables.items["item"].to_pylist()))
-    for name in ITEM_FILTERS:
-        if (item := getattr(settings, name)) is not None and str(item).strip() not in known:
-            return (
-                f"{flag(name)} {item}: no item with this id reaches {manifest.min_count:,} "
-                "customers. Give an id rather than a label, and a group as in '[FOOD > TEA]'."
-            )
     tries = []
     if settings.top_k:
         tries.append(option("min_length", 2))

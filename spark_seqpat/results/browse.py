@@ -10,6 +10,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from spark_seqpat.model.errors import UsageError
+from spark_seqpat.model.lookup import ItemLookup
+from spark_seqpat.model.naming import option
 from spark_seqpat.model.settings import ITEM_FILTERS, Settings
 from spark_seqpat.model.tables import Tables, lengths_of, with_sequences
 
@@ -18,7 +20,7 @@ SORTS = ("freq", "length", "pattern", "confidence", "lift", "wait")
 
 @dataclass(frozen=True)
 class View:
-    """Items are named by id or by label. `search` looks for text anywhere in the pattern."""
+    """Items are named as `ItemLookup` finds them. `search` looks for any text in the pattern."""
 
     rules: bool = False
     search: str | None = None
@@ -47,16 +49,15 @@ def browse(tables: Tables, view: View) -> pa.Table:
         keep &= pc.match_substring(table["pattern"], view.search, ignore_case=True).to_numpy()
     for role in ITEM_FILTERS:
         if (name := getattr(view, role)) is not None:
-            keep &= _has_item(tables.items, sequences, name, role)
+            lookup = ItemLookup(tables.items, tables.taxonomy)
+            code = lookup.require(name, option(role), "frequent item of this result")
+            keep &= _has_item(sequences, tables.items["item"][code], role)
     return _sorted(table.filter(keep), view.sort)
 
 
-def _has_item(items: pa.Table, sequences: pa.Array, name: str, role: str) -> NDArray[np.bool_]:
-    named = pc.equal(items["item"].cast(pa.string()), name.strip())
-    if not pc.any(named).as_py():
-        named = pc.equal(pc.utf8_lower(items["label"]), name.strip().lower())
+def _has_item(sequences: pa.Array, item: pa.Scalar, role: str) -> NDArray[np.bool_]:
     elements = sequences.flatten()
-    hits = pc.is_in(elements.flatten(), items["item"].filter(named).combine_chunks())
+    hits = pc.equal(elements.flatten(), item)
     holds = np.zeros(len(elements), np.bool_)
     holds[pc.list_parent_indices(elements).filter(hits).to_numpy()] = True
     lengths = lengths_of(sequences)

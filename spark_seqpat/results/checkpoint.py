@@ -17,7 +17,7 @@ from types import FunctionType
 import numpy as np
 
 from spark_seqpat import __version__
-from spark_seqpat.algorithms.histories import Histories, Job, Total
+from spark_seqpat.algorithms.blocks import Blocks, Job, Total
 from spark_seqpat.algorithms.query import Query
 from spark_seqpat.engines.files import Files
 from spark_seqpat.kernels.blocks import digests
@@ -34,10 +34,10 @@ class Checkpointed:
     """Histories whose totals are kept under a hash of all that they depend on."""
 
     def __init__(
-        self, histories: Histories, files: Files, folder: str, query: Query, log: PassLog
+        self, files: Files, folder: str, blocks: Blocks, query: Query, log: PassLog
     ) -> None:
-        self._histories, self._files, self._log = histories, files, log
-        events = histories.total(Job("hashing the events", _digest, (), 8), 1, limit=8).counts
+        self._blocks, self._files, self._log = blocks, files, log
+        events = blocks.total(Job("hashing the events", _digest, (), 8), 1, limit=8).counts
         self._folder = f"{folder}/{_hash((__version__, repr(query.settings), events))}"
         with failing_as(UsageError, f"Cannot write to {option('checkpoint', shown(folder))}"):
             files.touch(f"{self._folder}/{MARKER}")
@@ -55,7 +55,7 @@ class Checkpointed:
                     )
                     self._log.resumed += 1
                     return total
-            total = self._histories.total(job, threshold, limit)
+            total = self._blocks.total(job, threshold, limit)
             np.savez(local, **total.counts._asdict(), sizes=[total.counted, total.reached])
             self._files.upload(local, path)
             return total

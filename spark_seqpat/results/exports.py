@@ -10,11 +10,9 @@ from typing import Any, TextIO
 
 import pyarrow as pa
 
+from spark_seqpat.model.spreadsheets import FORMULA
+
 FORMATS = ("csv", "jsonl", "spmf")
-# Where an apostrophe must go, so that a spreadsheet shows a cell and does not run it, and such an
-# apostrophe when the file is read back.
-_RUNS = r"(?=[=+\-@\t\r])"
-FORMULA, FORMULA_GUARD = f"^{_RUNS}", f"^'{_RUNS}"
 
 
 def export(table: pa.Table, text_format: str, out: TextIO) -> None:

@@ -11,7 +11,7 @@ from pyspark.sql import types as T
 from spark_seqpat.engines.files import Files
 from spark_seqpat.model.errors import UsageError
 from spark_seqpat.model.paths import shown
-from spark_seqpat.results.exports import FORMULA
+from spark_seqpat.model.spreadsheets import FORMULA
 from spark_seqpat.results.publish import STAGING, claim, failing_as
 
 MARKER, DONE = "_SEQPAT_LIST", "_SUCCESS"

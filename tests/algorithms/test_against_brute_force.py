@@ -5,9 +5,11 @@ from hypothesis import strategies as st
 import brute_force
 import in_memory
 import strategies as some
+from spark_seqpat import UsageError
 from spark_seqpat.algorithms import apriori_some, counting, maximal, on_the_fly, waves
 from spark_seqpat.kernels import pairs, transform, walk
 
+pytestmark = pytest.mark.filterwarnings("ignore::spark_seqpat.SeqpatWarning")
 ALGORITHMS = ["apriori-all", "apriori-some", "dynamic-some", "gsp"]
 
 
@@ -27,6 +29,10 @@ def budgets(request, monkeypatch):
 
 
 def agree(histories, groups=None, **options):
+    if not brute_force.has_named_items(histories, groups, options):
+        with pytest.raises(UsageError, match="no item of the log is named"):
+            in_memory.mine(histories, groups, **options)
+        return
     expected = brute_force.mine(histories, groups, **options)
     assert in_memory.mine(histories, groups, **options) == expected
 
@@ -92,9 +98,9 @@ def test_outputs_larger_than_the_kernels_buffers():
     items = [f"i{n:04}" for n in range(1500)]
     assert len(items) ** 2 / 2 > max(pairs.PIECE, walk.PIECE)
     run = in_memory.Run([list(enumerate({item} for item in items))] * 2, min_count=2)
-    rows, freq, *_ = run.counter().count_ordered(len(items), "test", 2)
+    rows, freq, *_ = run.counter.count_ordered(len(items), "test", 2)
     assert len(rows) == 1500 * 1499 // 2
     assert (rows[:, 0] < rows[:, 1]).all()
     assert set(freq) == {2}
     patterns = run.search().space.as_patterns([rows])
-    assert set(run.counter().count(patterns, "test")) == {2}
+    assert set(run.counter.count(patterns, "test")) == {2}

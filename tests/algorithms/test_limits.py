@@ -44,9 +44,8 @@ def test_dynamic_some_stops_when_its_candidates_outgrow_memory(monkeypatch, modu
 )
 def test_filters_shrink_the_search(narrowing):
     def candidates(**options):
-        run = in_memory.Run(histories, min_count=4, patterns="all", **options)
-        run.answer()
-        return sum(step.frequent for step in run.log.passes)
+        tables = in_memory.mine_tables(histories, min_count=4, patterns="all", **options)
+        return sum(step.frequent for step in tables.manifest.passes[:-1])
 
     histories = random_histories(5, customers=(30, 30), baskets=(4, 7))
     assert candidates(**narrowing) < 0.8 * candidates()

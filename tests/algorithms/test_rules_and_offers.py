@@ -1,48 +1,36 @@
 """Rules, matches and predictions on the real kernels, against the definitions."""
 
 import math
+from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from itertools import pairwise
-from types import SimpleNamespace
 
 import pyarrow as pa
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import brute_force
 import in_memory
 import strategies as some
 from logs import as_tuple
-from spark_seqpat.algorithms.search import find_frequent
-from spark_seqpat.analysis.packing import pack
-from spark_seqpat.analysis.rows import offer_rows
-from spark_seqpat.analysis.rules import find_rules
-from spark_seqpat.api.predict import Request, catalogue_of
-from spark_seqpat.kernels.walk import find
-from spark_seqpat.model.census import LogSize
-from spark_seqpat.model.clock import Clock
-from spark_seqpat.model.matcher import Selection
-from spark_seqpat.model.tables import Tables
-from spark_seqpat.model.vocabulary import Vocabulary
+from spark_seqpat import UsageError
+from spark_seqpat.analysis.backtest import METHODS, score_split
+from spark_seqpat.analysis.catalogue import Request, catalogue_of
+from spark_seqpat.analysis.match import match, patterns_named
+from spark_seqpat.analysis.mining import mine_histories
+from spark_seqpat.analysis.predict import predict
+from spark_seqpat.model.passes import PassLog
+
+pytestmark = pytest.mark.filterwarnings("ignore::spark_seqpat.SeqpatWarning")
 
 
 def mine_rules(histories, **options):
-    run = in_memory.Run(histories, min_count=2, max_items=4, **options)
-    items = pa.table({"item": pa.array(run.items, pa.string()), "freq": run.query.item_freq})
-    vocabulary = Vocabulary.labelled(items, {})
-    frequent = find_frequent(run, run.query, run.log)
-    rules = find_rules(
-        run.counter(),
-        run.query,
-        frequent,
-        vocabulary,
-        LogSize(None, len(histories), tick=1),
-        Clock("number"),
-    )
-    manifest = SimpleNamespace(settings=run.query.settings, clock=Clock("number"))
-    recent = pa.array([1 + code % 2 for code in range(len(items))], pa.int64())
-    return Tables(manifest, None, vocabulary.table.append_column("recent_freq", recent), rules)
+    """Without dates all buyers are recent, so the recent ones are made up."""
+    tables = in_memory.mine_tables(histories, min_count=2, max_items=4, **options)
+    recent = pa.array([1 + code % 2 for code in range(len(tables.items))], pa.int64())
+    return replace(tables, items=tables.items.set_column(3, "recent_freq", recent))
 
 
 def whole(rule):
@@ -57,6 +45,7 @@ def whole(rule):
     st.sampled_from([1, 1009]),
 )
 def test_rules_and_their_waits(histories, gaps, filters, confidence, stretch):
+    assume(brute_force.has_named_items(histories, None, filters))
     histories = [[(time * stretch, items) for time, items in baskets] for baskets in histories]
     options = {name: span * stretch for name, span in gaps.items()} | filters
     gaps, customers = brute_force.gaps_of(options), len(histories)
@@ -89,18 +78,21 @@ def test_rules_and_their_waits(histories, gaps, filters, confidence, stretch):
 def test_each_match_is_valid_and_ends_earliest_and_they_add_up_to_freq(histories, options):
     gaps = brute_force.gaps_of(options)
     members = brute_force.mine(histories, patterns="all", max_items=4, **options)
-    run, patterns = in_memory.Run(histories, min_count=2, **options), list(members)
-    block, matched = in_memory.block_of(histories, run.codes), []
-    for found in find(block, Selection.of(run.encode(patterns), run.query.timing), trace=4):
-        for customer, number, traced in zip(*found, strict=True):
-            pattern = patterns[number]
-            runs = [tuple(block.times[run]) for run in traced[: len(pattern)][::-1]]
-            valid = brute_force.valid_runs(pattern, histories[customer], gaps)
-            assert all(run in allowed for run, allowed in zip(runs, valid, strict=True))
-            assert all(brute_force.follows(b, a, gaps) for a, b in pairwise(runs))
-            assert runs[-1][1] == min(end for _, end in valid[-1])
-            matched.append(pattern)
-    assert {pattern: matched.count(pattern) for pattern in patterns} == members
+    tables = in_memory.mine_tables(histories, min_count=2, patterns="all", max_items=4, **options)
+    prepared = in_memory.histories_of(histories, tables.settings)
+    by_id = {row["pattern_id"]: as_tuple(row["sequence"]) for row in tables.patterns.to_pylist()}
+    matched = []
+    for row in match(tables, prepared, patterns_named(tables, None)).to_pylist():
+        pattern, runs = (
+            by_id[row["pattern_id"]],
+            list(zip(row["begins"], row["times"], strict=True)),
+        )
+        valid = brute_force.valid_runs(pattern, histories[row["customer"]], gaps)
+        assert all(run in allowed for run, allowed in zip(runs, valid, strict=True))
+        assert all(brute_force.follows(b, a, gaps) for a, b in pairwise(runs))
+        assert runs[-1][1] == min(end for _, end in valid[-1])
+        matched.append(pattern)
+    assert {pattern: matched.count(pattern) for pattern in members} == members
 
 
 def expected_list(tables, baskets, gaps, now, request, excluded):
@@ -137,10 +129,8 @@ def expected_list(tables, baskets, gaps, now, request, excluded):
 requests = st.builds(
     Request,
     top=st.integers(1, 4),
-    as_of=st.none(),
     new_only=st.booleans(),
     due_only=st.booleans(),
-    exclude=st.none(),
     items=st.none() | st.sets(st.sampled_from("abcd?"), min_size=1),
 )
 
@@ -153,22 +143,15 @@ def test_predictions(mined, customers, options, request_, excluded):
     # Histories end at different times, so that some triggers are fresh and some have expired.
     customers = [[(t - h[-1][0] - n % 3, b) for t, b in h] for n, h in enumerate(customers)]
     customers.append([(0, {"unknown"})])
-    batch = pa.RecordBatch.from_pylist(
-        [
-            {
-                "customer": number,
-                "events": [{"time": t, "item": item} for t, items in baskets for item in items],
-                "excluded": ["?", *excluded] if number % 2 == 0 else None,
-                "rows": 1,
-                "skipped": 0,
-            }
-            for number, baskets in enumerate(customers)
-        ]
-    )
-    for name in "reason", "example":
-        batch = batch.append_column(name, pa.nulls(len(batch), pa.string()))
-    (packed,) = pack([batch])
-    rows = [r for b in offer_rows(catalogue_of(tables, request_), 1, packed) for r in b.to_pylist()]
+    pairs = [(str(c), item) for c in range(0, 9, 2) for item in ["?", *excluded]]
+    exclude = pa.table(list(zip(*pairs, strict=True)), names=["customer", "item"])
+    prepared = in_memory.histories_of(customers, tables.settings)
+    try:
+        rows = predict(catalogue_of(tables, request_), prepared, 1, exclude).to_pylist()
+    except UsageError:
+        # Nothing that was named can be offered.
+        assert request_.items
+        rows = []
     for number, baskets in enumerate(customers):
         listed = [row for row in rows if row["customer"] == number]
         assert [row["rank"] for row in listed] == list(range(1, len(listed) + 1))
@@ -177,3 +160,39 @@ def test_predictions(mined, customers, options, request_, excluded):
         )
         assert [row["item"] for row in listed] == [item for item, _ in expected]
         assert [row["score"] for row in listed] == pytest.approx([score for _, score in expected])
+
+
+@given(some.histories, st.integers(2, 9), st.integers(1, 6), st.integers(1, 3))
+def test_the_backtest_scores_each_list_as_defined(histories, split, horizon, top):
+    past = {c: [b for b in h if b[0] < split] for c, h in enumerate(histories) if h[0][0] < split}
+    assume(past)
+    settings = in_memory.settings_of(min_count=2, max_items=3, min_confidence=0)
+    before = in_memory.histories_of(histories, settings).within(until=split)
+    tables = mine_histories(before, settings, PassLog())
+    owned = {c: set().union(*(basket for _, basket in baskets)) for c, baskets in past.items()}
+    everything = set().union(*owned.values())
+    sellers = sorted(everything, key=lambda i: (-sum(i in items for items in owned.values()), i))
+
+    def habits(baskets, item):
+        times = [time for time, basket in baskets if item in basket]
+        return -len(times), -max(times), item
+
+    for score in score_split(tables, before, split, horizon, top):
+        is_new = score.target == "new"
+        offers = predict(catalogue_of(tables, Request(top, is_new)), before, split).to_pylist()
+        hits = []
+        for c, baskets in past.items():
+            passed_over = owned[c] if is_new else set()
+            later = [basket for time, basket in histories[c] if split <= time < split + horizon]
+            bought = set().union(*later) - passed_over
+            rules = [row["item"] for row in offers if row["customer"] == c]
+            again = sorted(owned[c], key=partial(habits, baskets))
+            listed = dict(zip(METHODS, (rules, sellers, sellers, again), strict=True))[score.method]
+            if bought or score.audience == "mailed":
+                hits.append(
+                    len(bought.intersection([i for i in listed if i not in passed_over][:top]))
+                )
+        rates = (
+            (sum(map(bool, hits)) / len(hits), sum(hits) / len(hits) / top) if hits else (None,) * 2
+        )
+        assert score[4:] == (len(hits), *rates)

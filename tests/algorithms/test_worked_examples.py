@@ -6,6 +6,7 @@ from logs import FIVE_CUSTOMERS, TEN_ROWS_ANSWER, TEN_ROWS_HISTORIES
 from spark_seqpat.algorithms.apriori_some import backward_phase, forward_phase
 from spark_seqpat.algorithms.counting import SupportCounter
 from spark_seqpat.algorithms.on_the_fly import Join
+from spark_seqpat.histories.baskets import Baskets
 from spark_seqpat.kernels.transform import transform
 from spark_seqpat.model.matcher import LitemsetMap
 
@@ -27,15 +28,18 @@ def test_the_ten_rows_transform_to_litemset_letters():
     search = run.search()
     letters = dict(zip(map(parse, ["3", "4", "7", "4 7", "9"]), "ABCDE", strict=True))
     letter_of = [letters[pattern] for pattern in run.names(search.frequent().patterns)]
-    block = in_memory.block_of(TEN_ROWS_HISTORIES, run.codes)
+    bucket = run.histories.store.values
+    whole = Baskets.joined(bucket, by_customer=True).in_order()
+    block = whole.coded(run.vocabulary.items)
     (piece,) = transform(block, LitemsetMap.of(search.space.litemsets.itemsets))
 
     baskets = [set() for _ in block.times]
     for entry in range(piece.histories[-1]):
         for basket in piece.ends[piece.entries[entry] : piece.entries[entry + 1]]:
             baskets[basket].add(letter_of[piece.litemsets[entry]])
+    order = map(whole.customers.to_pylist().index, range(5))
     spelt = ["".join(sorted(basket)) for basket in baskets]
-    assert [spelt[block.histories[h] : block.histories[h + 1]] for h in range(5)] == [
+    assert [spelt[block.histories[h] : block.histories[h + 1]] for h in order] == [
         ["A", "E"],
         ["A", "BCD"],
         ["AC"],
@@ -81,7 +85,7 @@ def test_dynamic_some_joins_two_sequences_on_the_fly():
     search = run.search()
     search.count_length(2, "initialisation")
     pairs = search.frequent(range(2, 3)).patterns
-    rows, freq, *_ = run.counter().count_on_the_fly(Join.of(pairs, pairs), 4, 1)
+    rows, freq, *_ = run.counter.count_on_the_fly(Join.of(pairs, pairs), 4, 1)
     names = run.names(pairs)
     joined = {names[i] + names[j]: n for (i, j), n in zip(rows, freq, strict=True)}
     assert joined == {parse("1|2|3|4"): 2, parse("1|3|4|5"): 1}

@@ -120,8 +120,28 @@ def test_users_text_stays_text_in_spreadsheets_and_terminals(cli, tmp_path):
 
 def test_predict_names_the_items_that_it_cannot_offer(cli, saved):
     done = cli("predict", saved, EXAMPLE, "--items", "roof, Roof tiles")
-    assert "such an id: Roof tiles." in done.err
+    assert "No frequent item is named 'Roof tiles'. The nearest are: 'tiles', 'roof'" in done.err
     assert {line.split()[4] for line in done.out.splitlines()[2:]} == {"roof"}
+    assert cli("predict", saved, EXAMPLE, "--items", "Roof tiles").code == 2
+
+
+def test_evaluate_prints_a_score_for_each_split_target_audience_and_method(cli):
+    arguments = EXAMPLE, *flags(**EXAMPLE_COLUMNS, min_count=5, top=1)
+    done = cli("evaluate", *arguments, "--split", "2025-06-01", "2025-09-01", "--csv")
+    scores = {tuple(row.values())[:4]: row for row in csv.DictReader(io.StringIO(done.out))}
+    assert len(scores) == 2 * 2 * 2 * 4
+    rules, again = (scores["2025-06-01", "new", "returning", m] for m in ("rules", "buy again"))
+    assert float(rules["hit_rate"]) > float(again["hit_rate"]) == 0
+    assert "hit rate" in cli("evaluate", *arguments, "--split", "2025-06-01").out
+    assert cli("evaluate", *arguments).code == 2
+
+
+def test_generate_writes_a_log_that_can_be_mined(cli, tmp_path):
+    arguments = "generate", tmp_path / "quest", *flags(customers=300, items=50, shape="C3-T2-S2-I1")
+    assert [cli(*arguments, *more).code for more in ([], [], ["--overwrite"])] == [0, 2, 0]
+    done = cli("mine", tmp_path / "quest", *flags(**COLUMNS, min_support="5%"))
+    assert "15 of 300 customers" in done.err
+    assert cli("generate", tmp_path / "other", "--shape", "C3").code == 2
 
 
 def test_explain_marks_the_match(cli, saved):

@@ -6,38 +6,27 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import on_spark
 from logs import COLUMNS, frame
+from on_spark import write
 from spark_seqpat import InputError, UsageError
-from spark_seqpat.model.settings import Settings
+from spark_seqpat.model.naming import as_flags
+from spark_seqpat.model.reading_options import ReadingOptions
 from spark_seqpat.reading.formats import read_source
-from spark_seqpat.reading.log import read_log
 from spark_seqpat.reading.source import Source
 
 CLEAN = "customer,time,item\n007,1,NA\n7,2,tea\n"
 EVENTS = [("007", 1, "NA"), ("7", 2, "tea")]
 
 
+@as_flags()
 def read(spark, path, source=None, **options):
-    settings = Settings.of({**COLUMNS, "min_count": 1, "time_format": "number", **options})
-    df = read_source(
-        spark,
-        Source([str(path)], **source or {}),
-        [settings.customer, settings.time, settings.item],
+    options = COLUMNS | options
+    wanted = [options[role] for role in COLUMNS]
+    log = read_source(
+        spark, Source([str(path)], **source or {}), wanted, ReadingOptions.of(options)
     )
-    log = read_log(df, settings)
-    account, _ = log.audit()
-    account.check(settings.skip_bad_rows)
-    account.require_rows()
-    return sorted(map(tuple, log.usable.select("customer", "time", "item").collect())), dict(
-        account.skipped
-    )
-
-
-def write(folder, files):
-    for name, content in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return folder
+    return on_spark.read(log, **options)
 
 
 FORMS = {
@@ -64,17 +53,15 @@ FORMS = {
 
 def test_files_as_people_save_them_read_like_a_clean_one(spark, tmp_path):
     """All at once, so that their layouts also differ from each other."""
-    write(
-        tmp_path,
-        {
-            **FORMS,
-            "empty.csv": "",
-            "header only.csv": "customer,time,item\n",
-            "README.md": "hi",
-            ".hidden": "x",
-        },
-    )
-    assert read(spark, tmp_path) == (sorted(EVENTS * len(FORMS)), {})
+    clutter = {
+        "empty.csv": "",
+        "header only.csv": "customer,time,item\n",
+        "README.md": "hi",
+        ".hidden": "x",
+    }
+    log = read_source(spark, Source([str(write(tmp_path, FORMS | clutter))]), list(COLUMNS))
+    assert on_spark.read(log) == (EVENTS, {})
+    assert log.df.count() == len(EVENTS) * len(FORMS)
 
 
 def test_cells_keep_their_quotes_separators_and_line_breaks(spark, tmp_path):
@@ -88,7 +75,15 @@ def test_cells_keep_their_quotes_separators_and_line_breaks(spark, tmp_path):
 
 @pytest.mark.parametrize(
     ("encoding", "item"),
-    [("utf-8", "чай"), ("windows-1251", "чай"), ("cp1252", "thé €"), ("utf-16", "чай")],
+    [
+        ("utf-8", "чай"),
+        ("windows-1251", "чай"),
+        ("cp1252", "thé €"),
+        ("utf-16", "чай"),
+        ("cp932", "茶①"),
+        ("cp949", "똠차"),
+        ("cp874", "ชา€"),
+    ],
 )
 def test_encodings_and_names_in_any_script(spark, tmp_path, encoding, item):
     name = f"{item}. id"
@@ -125,8 +120,8 @@ def test_parquet_files_may_differ_in_their_types(spark, tmp_path):
         times = pa.array([datetime(2003, 6, 24, 23), datetime(2003, 6, 25)], pa.timestamp(unit))
         table = pa.table({"customer": [customer] * 2, "time": times, "item": ["a", "b"]})
         pq.write_table(table, tmp_path / f"{unit}.parquet")
-    events, _ = read(spark, tmp_path, time_format=None, where="time >= '2003-06-25'")
-    assert events == [(customer, 1056499200 * 10**6, "b") for customer in ("007", "7")]
+    events, _ = read(spark, tmp_path, where="time >= '2003-06-25'")
+    assert events == [(customer, "2003-06-25", "b") for customer in ("007", "7")]
 
     pq.write_table(table.rename_columns(["customer", "time", "sku"]), tmp_path / "new.parquet")
     with pytest.raises(UsageError, match=r"new\.parquet has no column 'item'"):
@@ -153,16 +148,18 @@ def test_spmf_text(spark, tmp_path):
     long = " -1 ".join(["5"] * 20_000) + " -1 -2"
     write(
         tmp_path,
-        {"a.spmf": f"@CONVERTED\n# note\n1 2 -1 3 -1 -2\r\n\n11 -1 -2\n{long}\n1 x -1 -2\n"},
+        {"a.spmf": f"@CONVERTED\n# note\n1 2 -1 3 -1 -2\r\n\n11 -1 -2\n{long}\n1 2 3\n"},
     )
-    df = read_source(spark, Source([str(tmp_path)]), ["sequence"])
-    rows = read_log(df, Settings(sequence="sequence", min_count=1)).rows.collect()
-    assert [row.reason or row.sequence for row in rows] == [
-        [[1, 2], [3]],
-        [[11]],
-        [[5]] * 20_000,
-        "malformed",
+    log = read_source(spark, Source([str(tmp_path)]), ["sequence"])
+    events, skipped = on_spark.read(log, sequence="sequence", skip_bad_rows=True)
+    assert [event[1:] for event in events[:5]] == [
+        (1, "1"),
+        (1, "2"),
+        (2, "3"),
+        (1, "11"),
+        (1, "5"),
     ]
+    assert (len(events), skipped) == (20_004, {"malformed": 1})
 
 
 def test_skipped_rows_are_counted_by_reason(spark, tmp_path):
@@ -234,6 +231,14 @@ LINE = json.dumps({"customer": 1, "time": 1, "item": "a"})
         ("_june.csv", CLEAN, {}, InputError, r"_june\.csv for a hidden file"),
         ("at 10:00.csv", CLEAN, {}, InputError, r"colon in its name. Rename .*at 10:00\.csv"),
         ("_delta_log/0.json", "{}", {}, InputError, "--format delta"),
+        ("a.csv", "7,1,tea\n7,2,milk\n", {}, UsageError, "no header, name its columns.*--columns"),
+        (
+            "a.parquet",
+            b"PAR1 cut short",
+            {},
+            InputError,
+            "read as Parquet, and has no whole footer",
+        ),
     ],
 )
 def test_what_cannot_be_read_is_named(spark, tmp_path, name, content, options, error, message):
@@ -258,11 +263,11 @@ def small_splits(spark):
 def test_a_large_file_is_split_among_tasks(small_splits, tmp_path):
     write(tmp_path, {"a.csv": "\ufeffSales\r\n" + CLEAN + '8,3,12" pan\r\n8,4,"a, ""b"""\n' * 20})
     assert (
-        read_source(small_splits, Source([str(tmp_path)]), list(COLUMNS)).rdd.getNumPartitions()
+        read_source(small_splits, Source([str(tmp_path)]), list(COLUMNS)).df.rdd.getNumPartitions()
         >= 3
     )
     assert read(small_splits, tmp_path) == (
-        EVENTS + [("8", 3, '12" pan')] * 20 + [("8", 4, 'a, "b"')] * 20,
+        [*EVENTS, ("8", 3, '12" pan'), ("8", 4, 'a, "b"')],
         {},
     )
 

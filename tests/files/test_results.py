@@ -95,7 +95,7 @@ def test_what_is_not_a_whole_result_is_never_read_as_one(spark, copy):
     shutil.rmtree(copy / "rules")
     with pytest.raises(InputError, match="damaged"):
         load(spark, copy)
-    (copy / "manifest.json").write_text(json.dumps(manifest | {"format_version": 2}))
+    (copy / "manifest.json").write_text(json.dumps(manifest | {"format_version": 99}))
     with pytest.raises(InputError, match="Upgrade"):
         load(spark, copy)
     (copy / "manifest.json").unlink()

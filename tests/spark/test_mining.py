@@ -1,4 +1,6 @@
 import hashlib
+from itertools import groupby
+from operator import itemgetter
 from types import SimpleNamespace
 
 import pytest
@@ -19,32 +21,23 @@ from logs import (
     events,
     frame,
 )
+from on_spark import read
 from spark_seqpat import LimitError, SetupError, mine
-from spark_seqpat.analysis import packing
 from spark_seqpat.api.generate import Quest, generate
-from spark_seqpat.engines import classic as on_spark
+from spark_seqpat.engines import classic
 from spark_seqpat.engines.exchange import reduce_within
-from spark_seqpat.engines.frames import to_table
-from spark_seqpat.engines.sort_phase import sort_phase
-from spark_seqpat.model.settings import Settings
-from spark_seqpat.reading.log import read_log
 from strategies import random_histories
 
 HISTORIES = random_histories(7, customers=(25, 25))
 
 
-def test_the_sort_phase_turns_the_ten_rows_into_five_histories(spark, monkeypatch):
-    monkeypatch.setattr(packing, "PACK", 5)
-    log = read_log(frame(spark, TEN_ROWS), Settings(**COLUMNS, item_separator=",", min_count=1))
-    histories = {}
-    for block, dictionary, columns, _ in packing.pack(to_table(sort_phase(log.rows)).to_batches()):
-        items = dictionary.take(block.items).to_pylist()
-        baskets = [
-            set(items[block.baskets[b] : block.baskets[b + 1]]) for b in range(len(block.times))
-        ]
-        for h, customer in enumerate(columns["customer"].to_pylist()):
-            histories[int(customer)] = baskets[block.histories[h] : block.histories[h + 1]]
-    assert [histories[c] for c in range(1, 6)] == [[b for _, b in h] for h in TEN_ROWS_HISTORIES]
+def test_the_sort_phase_turns_the_ten_rows_into_five_histories(spark):
+    events, _ = read(frame(spark, TEN_ROWS), item_separator=",")
+    histories = [
+        [{item for *_, item in basket} for _, basket in groupby(history, itemgetter(1))]
+        for _, history in groupby(events, itemgetter(0))
+    ]
+    assert histories == [[basket for _, basket in history] for history in TEN_ROWS_HISTORIES]
 
 
 @pytest.mark.parametrize("kind", ["byte", "string", "double"])
@@ -91,7 +84,7 @@ def test_spark_agrees_with_brute_force(spark, options):
 
 
 def test_counts_summed_on_the_executors_give_the_same_answer(spark, monkeypatch):
-    monkeypatch.setattr(on_spark, "DIRECT_BLOCKS", 0)
+    monkeypatch.setattr(classic, "DIRECT_BLOCKS", 0)
     df = events(spark, HISTORIES)
     assert_patterns(mine(df, **COLUMNS, min_count=4), brute_force.mine(HISTORIES, min_count=4))
 

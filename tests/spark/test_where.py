@@ -2,8 +2,9 @@ import pytest
 
 from logs import COLUMNS, frame
 from spark_seqpat import UsageError
-from spark_seqpat.model.settings import Settings
-from spark_seqpat.reading.log import read_log
+from spark_seqpat.model.reading_options import ReadingOptions
+from spark_seqpat.reading.log import Log
+from spark_seqpat.reading.rows import select_rows
 
 SCHEMA = "customer string, time string, item string, `Unit Price` string, cost string"
 ROWS = [
@@ -15,12 +16,13 @@ ROWS = [
 ]
 
 
-def reasons(spark, where, rows=ROWS):
-    log = read_log(
-        frame(spark, rows, SCHEMA),
-        Settings(**COLUMNS, min_count=1, where=where, time_format="dd.MM.yyyy"),
-    )
-    return dict(log.rows.select("customer", "reason").collect())
+def reasons(spark, where, rows=ROWS, schema=SCHEMA, time_format="dd.MM.yyyy"):
+    """Each customer's verdict. Whether a time can be read is not yet part of it."""
+    options = ReadingOptions(**COLUMNS, where=where, time_format=time_format)
+    selected = select_rows(Log(frame(spark, rows, schema)), options).df
+    return {
+        c: v and v.partition(":")[0] for c, v in selected.select("customer", "verdict").collect()
+    }
 
 
 @pytest.fixture(params=["true", "false"], ids=["ansi", "legacy"])
@@ -38,6 +40,10 @@ def either_mode(spark, request):
         ("`Unit Price` * 2 IN (1, 20) OR (cost) BETWEEN 2000 AND 2001", "abd"),
         ("item = '007' OR item LIKE 'P%' OR `Unit Price` IS NULL", "ace"),
         ("time >= '2003-06-30' AND year(time) < 2004", "b"),
+        ("nullif(`Unit Price`, 0) > 0.3 AND if(cost > 0, cost, 0) < 9.5", "ab"),
+        ("CASE WHEN item = '7' THEN cost ELSE `Unit Price` END > 0.3", "abde"),
+        ("coalesce(nullif(`Unit Price`, '10'), '0.75') BETWEEN 0.1 AND 0.8", "abe"),
+        ("CASE cost WHEN 0.25 THEN true ELSE floor(`Unit Price`) = -3 END", "ac"),
     ],
 )
 def test_text_compares_as_what_it_holds(either_mode, where, kept):
@@ -49,7 +55,7 @@ def test_text_compares_as_what_it_holds(either_mode, where, kept):
 def test_a_number_that_cannot_be_read_is_a_bad_row_if_it_matters(either_mode):
     rows = [
         (c, "25.06.2003", "x", price, "1")
-        for c, price in zip("abc", ["n/a", "1,234", "7,000"], strict=True)
+        for c, price in zip("abc", ["free", "1,234", "7,000"], strict=True)
     ]
     expected = {"a": "unreadable_number", "b": "unreadable_number", "c": None}
     assert reasons(either_mode, "`Unit Price` > 5", rows) == expected
@@ -61,6 +67,7 @@ def test_a_number_that_cannot_be_read_is_a_bad_row_if_it_matters(either_mode):
         ("sent >= '2003-07-01'", "bc"),
         ("sent > time OR month(sent) = 6", "ab"),
         ("quarter(sent) = 3 AND sent < now() AND (sent) != DATE '2003-07-02'", "c"),
+        ("sent < current_date - 30 AND coalesce(sent, DATE '2000-01-01') > '2003-07-15'", "c"),
         ("to_date(sent, 'dd.MM.yyyy') = '2003-06-07' AND sent LIKE '07%'", "a"),
     ],
 )
@@ -68,9 +75,10 @@ def test_other_dates_compare_as_dates_in_the_order_of_the_time_column(spark, whe
     # Alone, these could also be read month first.
     sent = {"a": "07.06.2003", "b": "02.07.2003", "c": "01.08.2003"}
     rows = [(*row[:3], sent[row[0]]) for row in ROWS[:3]]
-    df = frame(spark, rows, "customer string, time string, item string, sent string")
-    log = read_log(df, Settings(**COLUMNS, min_count=1, where=where))
-    assert sorted(row.customer for row in log.usable.collect()) == list(kept)
+    found = reasons(
+        spark, where, rows, "customer string, time string, item string, sent string", None
+    )
+    assert sorted(customer for customer, reason in found.items() if reason is None) == list(kept)
 
 
 def test_a_date_that_cannot_be_read_is_a_bad_row_if_it_matters(spark):
@@ -82,7 +90,17 @@ def test_a_date_that_cannot_be_read_is_a_bad_row_if_it_matters(spark):
         ("e", "never", "x", "1", "26.06.2003"),
     ]
     found = reasons(spark, "`Unit Price` > 0 AND cost > '2003-01-01'", rows)
-    assert found == dict.fromkeys("ae", "unreadable_time") | dict.fromkeys("bcd", "where")
+    assert found == dict.fromkeys("ae", "unreadable_time") | dict.fromkeys("bd", "where") | {
+        "c": "where_blank"
+    }
+
+
+def test_words_for_no_value_are_null_in_a_condition(spark):
+    rows = [
+        (c, "25.06.2003", "x", price, c) for c, price in [("NA", "N/A"), ("null", "1"), ("b", "1")]
+    ]
+    found = reasons(spark, "`Unit Price` > 0 AND cost IS NOT NULL", rows)
+    assert found == {"NA": "where_blank", "null": "where", "b": None}
 
 
 @pytest.mark.parametrize(

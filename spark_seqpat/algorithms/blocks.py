@@ -1,4 +1,4 @@
-"""The seam between the algorithms and wherever the histories are kept."""
+"""All that the algorithms know of the histories: blocks, over which counts can be totalled."""
 
 from __future__ import annotations
 
@@ -37,22 +37,22 @@ class Total(NamedTuple):
     reached: int
 
 
-class Histories(Protocol):
+class Blocks(Protocol):
     def total(self, job: Job, threshold: int, limit: int) -> Total:
         """Make one pass: sum the job's counts over all blocks, by key."""
 
 
 @dataclass(frozen=True)
-class NarrowedHistories:
+class NarrowedBlocks:
     """Histories cut down, in each pass, to where patterns with the required items can lie."""
 
-    histories: Histories
+    blocks: Blocks
     required: RequiredItems
     window: int
 
     def total(self, job: Job, threshold: int, limit: int) -> Total:
         arguments = self.required, self.window, job.kernel, job.arguments
-        return self.histories.total(
+        return self.blocks.total(
             job._replace(kernel=_narrowed, arguments=arguments), threshold, limit
         )
 

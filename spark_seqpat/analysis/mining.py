@@ -1,0 +1,142 @@
+"""Agrawal and Srikant's phases after the sort: from histories to a result's tables."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import datetime, timezone
+
+import numpy as np
+import pyarrow as pa
+
+from spark_seqpat import __version__
+from spark_seqpat.algorithms.blocks import Blocks
+from spark_seqpat.algorithms.counting import SupportCounter
+from spark_seqpat.algorithms.maximal import maximal_phase
+from spark_seqpat.algorithms.query import Frequent, Query
+from spark_seqpat.algorithms.required_items import RequiredItems
+from spark_seqpat.algorithms.search import find_frequent
+from spark_seqpat.analysis.rules import find_rules, with_recent_buyers
+from spark_seqpat.histories.census import Census
+from spark_seqpat.histories.seam import Histories
+from spark_seqpat.model.account import counted
+from spark_seqpat.model.errors import LimitError, SeqpatWarning
+from spark_seqpat.model.lookup import ItemLookup
+from spark_seqpat.model.manifest import Manifest
+from spark_seqpat.model.naming import option
+from spark_seqpat.model.passes import Pass, PassLog
+from spark_seqpat.model.settings import ITEM_FILTERS, Settings
+from spark_seqpat.model.tables import Tables, in_standard_order
+from spark_seqpat.model.vocabulary import Vocabulary
+
+# Wraps the blocks so that their totals are kept, as a checkpoint does.
+Remember = Callable[[Blocks, Query, PassLog], Blocks]
+
+
+def mine_histories(
+    histories: Histories, settings: Settings, passes: PassLog, remember: Remember | None = None
+) -> Tables:
+    """Return the patterns, and the rules if `settings` asks for them."""
+    size, clock, taxonomy = histories.census.size, histories.clock, histories.view.taxonomy
+    vocabulary, query = plan_search(histories, settings)
+    rules, items = None, vocabulary.table
+
+    with histories.blocks(vocabulary.items) as stored:
+        blocks = remember(stored, query, passes) if remember else stored
+        # 2 to 4. Litemsets, then sequences, with the transformation on the fly in every pass.
+        frequent = find_frequent(blocks, query, passes)
+        if settings.confidence is not None:
+            counter = SupportCounter(blocks, query.timing, passes, settings.max_patterns)
+            rules = find_rules(counter, query, frequent, vocabulary, size, clock)
+            items = with_recent_buyers(counter, items, size.last_time, clock)
+
+    # 5. Maximal
+    with passes.record(Pass("maximal", candidates=len(frequent.freq))) as step:
+        answer = maximal_phase(frequent, settings.kind, query.groups)
+        patterns = _pattern_table(answer, vocabulary, size.customers)
+        step.frequent = len(patterns)
+
+    manifest = Manifest(
+        version=__version__,
+        created=datetime.now(timezone.utc).isoformat(timespec="seconds"),
+        settings=settings,
+        algorithm=settings.chosen_algorithm,
+        kind=settings.kind,
+        clock=clock,
+        period=[clock.spell(size.first_time), clock.spell(size.last_time)],
+        rows=replace(size.account, examples={}),
+        customers=size.customers,
+        min_count=query.min_count,
+        passes=passes.passes,
+        skipped_lengths=passes.skipped_lengths,
+        resumed_passes=passes.resumed,
+        patterns=len(patterns),
+        rules=None if rules is None else len(rules),
+        items_without_group=None if taxonomy is None else histories.census.items_without_group,
+        input=list(histories.origin.paths),
+        columns=dict(histories.origin.columns),
+        not_read=list(histories.origin.not_read),
+        largest_customer_rows=size.largest_customer[0],
+    )
+    return Tables(manifest, patterns, items, rules, taxonomy)
+
+
+def plan_search(histories: Histories, settings: Settings) -> tuple[Vocabulary, Query]:
+    """Return the frequent items, and the search in terms of their codes."""
+    census, taxonomy = histories.census, histories.view.taxonomy
+    census.size.account.require_rows()
+    min_count = settings.minimum_count(census.size.customers)
+    vocabulary = Vocabulary.labelled(frequent_items(census, settings))
+    return vocabulary, Query(
+        settings,
+        min_count,
+        vocabulary.freq,
+        settings.timing(histories.clock.instants),
+        _required_items(histories, settings, min_count),
+        vocabulary.groups(taxonomy) if settings.mixes_levels else None,
+        census.size.widest_basket,
+    )
+
+
+def frequent_items(census: Census, settings: Settings) -> pa.Table:
+    min_count = settings.minimum_count(census.size.customers)
+    count = int(np.count_nonzero(census.items["freq"].to_numpy() >= min_count))
+    if count > settings.max_patterns or min_count < census.floor:
+        raise LimitError(
+            f"Stopped at single items: {count:,} or more reach {min_count:,} customers, which is "
+            f"too many to search. Raise {option('min_support')} or {option('min_count')}."
+        )
+    return census.items.slice(0, count)
+
+
+def _required_items(histories: Histories, settings: Settings, min_count: int) -> RequiredItems:
+    """An item that is in the log, but too rare for any pattern, gets the code -1."""
+    names = {role: getattr(settings, role) for role in ITEM_FILTERS}
+    items, codes = histories.census.items, {}
+    for role, name in names.items():
+        if name is None:
+            continue
+        lookup = ItemLookup(items, histories.view.taxonomy)
+        codes[role] = lookup.require(name, option(role), "item of the log")
+        if (freq := items["freq"][codes[role]].as_py()) < min_count:
+            codes[role] = -1
+            warnings.warn(
+                f"{option(role, name)} has {counted(freq, 'customer')}, and a pattern needs "
+                f"{min_count:,}, so there are none. Try {option('min_count', freq)} or less.",
+                SeqpatWarning,
+                stacklevel=5,
+            )
+    return RequiredItems(**codes)
+
+
+def _pattern_table(answer: Frequent, vocabulary: Vocabulary, customers: int) -> pa.Table:
+    patterns, freq = answer
+    columns = {
+        "sequence": vocabulary.sequences(patterns),
+        "freq": freq,
+        "support": freq / customers,
+        "pattern": vocabulary.texts(patterns),
+        "pattern_id": vocabulary.ids(patterns),
+    }
+    return in_standard_order(pa.table(columns))

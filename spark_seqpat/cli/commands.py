@@ -1,0 +1,160 @@
+"""The commands that need Spark: their flags and help.
+
+Each imports its own module only when it runs, so that --help and `show` start at once.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import rich_click as click
+
+from spark_seqpat.cli.config import with_config
+from spark_seqpat.cli.options import FILES, MINING, OVERWRITE, SHOWN, SPARK, Flag, flags
+
+CONFIG: Flag = ("--config", "FILE", "A TOML file with any of these options. Flags win.")
+OUTPUT: list[Flag] = [
+    ("--output", "DIR", "Save the result and its report in this folder."),
+    OVERWRITE,
+    ("--limit", "N", f"Patterns to print. Default: {SHOWN}."),
+    CONFIG,
+]
+
+
+@click.command()
+@click.argument("input", nargs=-1)
+@flags({**MINING, "Output": OUTPUT, "Spark": SPARK})
+def mine(**given: Any) -> None:
+    """Find what many customers buy in the same order.
+
+    INPUT is files, folders or globs of CSV, Parquet, JSON Lines or SPMF text.
+
+    \b
+    seqpat mine sales.csv --customer id --time date --item sku --min-support 2%
+    seqpat mine sales/ --config shop.toml --max-gap 30d --output result
+    seqpat mine clicks.spmf --top-k 100 --min-length 2
+    """
+    from spark_seqpat.cli.mine import run_mine
+
+    run_mine(with_config(given))
+
+
+class _ManySplits(click.RichCommand):
+    """Lets --split take several dates in a row, which Click's options cannot."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        spread: list[str] = []
+        for argument in args:
+            continues = spread[-2:-1] == ["--split"] and not argument.strip("0123456789-:T")
+            spread += ["--split", argument] if continues and argument[:1].isdigit() else [argument]
+        return super().parse_args(ctx, spread)
+
+
+BACKTEST: list[Flag] = [
+    ("--horizon", "SPAN", "The period after each split that is scored. Default: 28d."),
+    ("--top", "N", "Items per customer. Default: 10."),
+    ("--csv/--table", None, "Print CSV."),
+    CONFIG,
+]
+
+
+@click.command(cls=_ManySplits)
+@click.argument("input", nargs=-1)
+@click.option(
+    "--split", multiple=True, metavar="TIME...", panel="Backtest", help="Mine before these."
+)
+@flags({"Backtest": BACKTEST, **MINING, "Spark": SPARK})
+def evaluate(**given: Any) -> None:
+    """Backtest the predictions against best sellers and buy-again.
+
+    \b
+    seqpat evaluate sales/ --config shop.toml --split 2011-06-01 2011-08-01
+    """
+    from spark_seqpat.cli.mine import run_evaluate
+
+    run_evaluate(with_config(given, ignored=("output", "overwrite", "limit")))
+
+
+QUEST: list[Flag] = [
+    ("--customers", "N", "How many. Default: 250,000."),
+    ("--shape", "NAME", "Means of baskets, items, and planted sizes. Default: C10-T5-S4-I1.25."),
+    ("--items", "N", "Distinct items. Default: 10,000."),
+    OVERWRITE,
+]
+
+
+@click.command()
+@click.argument("output")
+@click.option("--seed", type=click.IntRange(min=0), default=0, panel="Data", help="Default: 0.")
+@flags({"Data": QUEST, "Spark": SPARK})
+def generate(output: str, **given: Any) -> None:
+    """Write a synthetic log as Parquet, with the 1995 paper's Quest generator.
+
+    \b
+    seqpat generate quest --customers 250000 --shape C10-T5-S4-I1.25
+    seqpat mine quest --customer customer --time time --item item --min-support 0.5%
+    """
+    from spark_seqpat.cli.mine import run_generate
+
+    run_generate(output, given)
+
+
+LIST: list[Flag] = [
+    ("--top", "N", "Items per customer. Default: 10."),
+    ("--as-of", "TIME", "Use only rows before this time. Default: the end of the data."),
+    ("--new-only/--any-item", None, "Leave out what the customer has bought."),
+    ("--due-only/--any-time", None, "Leave out what is outside its usual wait."),
+    ("--exclude", "FILE", "Earlier offers, with the columns customer and item."),
+    ("--items", "ITEMS", "The products on offer, separated by commas. One gives its audience."),
+    ("--output", "PATH", "A folder of parts, or one file if it ends in .csv."),
+    OVERWRITE,
+]
+
+
+@click.command()
+@click.argument("result")
+@click.argument("input", nargs=-1)
+@flags({"The list": LIST, "Reading files": FILES, "Spark": SPARK})
+@click.option(
+    "--output-format",
+    type=click.Choice(["parquet", "csv"]),
+    default="parquet",
+    panel="The list",
+    help="Of a folder's parts.",
+)
+def predict(result: str, **given: Any) -> None:
+    """List each customer's next items, from a result that has rules.
+
+    The log is read with the result's columns, --where, baskets, gaps and taxonomy.
+
+    \b
+    seqpat predict result sales/ --new-only --output next-week.csv
+    seqpat predict result sales/ --items 22423 --output audience.csv
+    """
+    from spark_seqpat.cli.apply import run_predict
+
+    run_predict(result, given)
+
+
+@click.command()
+@click.argument("result")
+@click.argument("input", nargs=-1)
+@click.argument("pattern")
+@flags(
+    {
+        "Output": [("--customers", "N", "How many to show. Default: 3.")],
+        "Reading files": FILES,
+        "Spark": SPARK,
+    }
+)
+def explain(result: str, pattern: str, **given: Any) -> None:
+    """Show a few customers' baskets, with a pattern's match marked.
+
+    PATTERN is a pattern's id or text, or items as in 'a + b -> c'.
+
+    \b
+    seqpat explain result sales/ 'foundation -> walls -> roof'
+    """
+    from spark_seqpat.cli.apply import run_explain
+
+    run_explain(result, pattern, given)

@@ -1,0 +1,178 @@
+"""Packed baskets: what the sort phase shuffles, and what prepared histories are kept as."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import reduce
+
+import numpy as np
+import pyarrow as pa
+
+from spark_seqpat.model.account import Account, Reason
+from spark_seqpat.model.block import Block
+from spark_seqpat.model.clock import Clock
+from spark_seqpat.model.ids import id_keys, numbered, places_in
+from spark_seqpat.model.ragged import Ints, Mask, Ragged, changes, starts_of
+from spark_seqpat.values.time_of_day import JOINER
+from spark_seqpat.values.times import read_times
+
+
+@dataclass(frozen=True)
+class Baskets:
+    """Some usable rows of a log, in which ids are places in two small tables.
+
+    The rows (ann, 10, tea), (ann, 10, cup) and (bob, 12, tea) are::
+
+        customers  ann bob
+        items      tea cup       with a label each, so an item with two labels is listed twice
+        owners     0 1           int32, by basket: a place in `customers`
+        times      10 12         by basket: the cell as it was, or int64 once it has been read
+        rows       2 1           int32, by basket: how many rows of the log it stands for
+        contents   [0 1] [0]     by basket: places in `items`
+
+    `skipped` accounts for the rows that were dropped after these were packed.
+    """
+
+    customers: pa.Array
+    items: pa.Table
+    owners: Ints
+    times: pa.Array
+    rows: Ints
+    contents: Ragged
+    skipped: Account = field(default_factory=Account)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Baskets], by_customer: bool) -> Baskets:
+        """Put baskets whose times have been read together. `by_customer` unites equal ids."""
+        customers = pa.concat_arrays([part.customers for part in parts])
+        owners = _chained([part.owners for part in parts], [len(p.customers) for p in parts])
+        if by_customer:
+            places, customers = _distinct_customers(customers)
+            owners = places[owners]
+        items = pa.concat_tables(part.items for part in parts)
+        codes, items = distinct_items(*numbered(items["item"]), items["label"])
+        entries = _chained([part.contents.values for part in parts], [len(p.items) for p in parts])
+        starts = starts_of(np.concatenate([part.contents.lengths for part in parts]))
+        return cls(
+            customers,
+            items,
+            owners,
+            pa.concat_arrays([part.times for part in parts]),
+            np.concatenate([part.rows for part in parts]),
+            Ragged(starts, codes[entries]),
+            reduce(Account.plus, (part.skipped for part in parts)),
+        )
+
+    def take(self, baskets: Ints) -> Baskets:
+        """Return these baskets. The tables of customers and items stay whole."""
+        return replace(
+            self,
+            owners=self.owners[baskets],
+            times=self.times.take(baskets),
+            rows=self.rows[baskets],
+            contents=self.contents.take(baskets),
+        )
+
+    def compact(self) -> Baskets:
+        """Return the same baskets, without the customers and items that none of them has."""
+        owners, customers = _renumbered(self.owners, len(self.customers))
+        entries, items = _renumbered(self.contents.values, len(self.items))
+        return replace(
+            self,
+            customers=self.customers.take(customers),
+            items=self.items.take(items),
+            owners=owners,
+            contents=Ragged(self.contents.starts, entries),
+        )
+
+    def with_times_read(self, clock: Clock) -> Baskets:
+        """Return the baskets that have a time, with that time as int64."""
+        times, placeholder, unreadable = read_times(self.times, clock)
+        examples = self.times.filter(unreadable).unique().to_pylist()
+        example = str(min(examples)).replace(JOINER, " ")[:200] if examples else None
+        read = replace(self, times=pa.array(times))._without(placeholder, Reason.NO_TIME)
+        return read._without(unreadable[~placeholder], Reason.UNREADABLE_TIME, example)
+
+    def within(self, since: int | None, until: int | None) -> Baskets:
+        times = self.times.to_numpy()
+        outside = np.zeros(len(times), np.bool_)
+        if since is not None:
+            outside |= times < since
+        if until is not None:
+            outside |= times >= until
+        return self._without(outside, Reason.OUTSIDE_PERIOD)
+
+    def in_order(self) -> Baskets:
+        """Return them sorted by customer and time, with those that share both made one."""
+        owners, times = self.owners, self.times.to_numpy()
+        steps = np.diff(owners)
+        if ((steps < 0) | ((steps == 0) & (times[1:] < times[:-1]))).any():
+            # Two plain sorts take a fraction of the time of NumPy's sort by two keys.
+            by_time = np.argsort(times)
+            keys = np.sort((owners[by_time].astype(np.int64) << 32) | np.arange(len(times)))
+            return self.take(by_time[keys & 0xFFFFFFFF]).in_order()
+        firsts = np.flatnonzero(changes(owners, times))
+        if len(firsts) == len(times):
+            return self
+        starts = self.contents.starts[np.append(firsts, len(times))]
+        return replace(
+            self,
+            owners=owners[firsts],
+            times=self.times.take(firsts),
+            rows=np.add.reduceat(self.rows, firsts, dtype=np.int32),
+            contents=Ragged(starts, self.contents.values),
+        )
+
+    def coded(self, items: pa.Array) -> Block:
+        """Return sorted baskets as a block of only these items, each coded by its place.
+
+        History h is customer h, even if nothing is left of it.
+        """
+        # Numba is slow to import, and the tasks of the sort phase do not need it.
+        from spark_seqpat.kernels.blocks import recoded
+
+        histories = starts_of(np.bincount(self.owners, minlength=len(self.customers)), np.int32)
+        baskets, entries = self.contents.starts.astype(np.int32), self.contents.values
+        block = Block(histories, baskets, entries.astype(np.int32), self.times.to_numpy().copy())
+        return recoded(block, places_in(self.items["item"].combine_chunks(), items))
+
+    def _without(self, dropped: Mask, reason: Reason, example: str | None = None) -> Baskets:
+        if not dropped.any():
+            return self
+        skipped = self.skipped.plus(Account.of(reason, self.rows[dropped].sum(), example))
+        return replace(self.take(np.flatnonzero(~dropped)), skipped=skipped)
+
+
+def distinct_items(
+    codes: Ints, ids: pa.Array, labels: pa.Array | pa.ChunkedArray | None
+) -> tuple[Ints, pa.Table]:
+    """Return a table of the distinct pairs of `ids[code]` and label, and each code's row in it."""
+    if labels is None or labels.null_count == len(labels):
+        return codes, pa.table({"item": ids, "label": pa.nulls(len(ids), pa.string())})
+    label_codes, names = numbered(labels)
+    places, pairs = numbered(pa.array(codes.astype(np.int64) * (len(names) + 1) + label_codes + 1))
+    item, label = np.divmod(pairs.to_numpy(), len(names) + 1)
+    names = pa.concat_arrays([pa.nulls(1, names.type), names])
+    return places, pa.table({"item": ids.take(item), "label": names.take(label)})
+
+
+def _distinct_customers(ids: pa.Array) -> tuple[Ints, pa.Array]:
+    """One who is written both as 17850 and as 17850.0 is shown in the first way."""
+    places, keys = numbered(id_keys(ids))
+    spellings = pa.table({"place": places, "id": ids}).group_by("place", use_threads=False)
+    shown = spellings.aggregate([("id", "min")]).sort_by("place")["id_min"].combine_chunks()
+    return places, shown if len(keys) else keys
+
+
+def _chained(places: Sequence[Ints], table_sizes: Sequence[int]) -> Ints:
+    """Return places in several tables as places in those tables put end to end."""
+    firsts = starts_of(np.array(table_sizes), np.int32)
+    return np.concatenate([part + first for part, first in zip(places, firsts, strict=False)])
+
+
+def _renumbered(places: Ints, size: int) -> tuple[Ints, Ints]:
+    """Return the places counted among only those in use, and which those are."""
+    used = np.zeros(size, np.bool_)
+    used[places] = True
+    return (np.cumsum(used, dtype=np.int32) - 1)[places], np.flatnonzero(used)

@@ -1,0 +1,155 @@
+"""The first pass over sorted histories: how large they are, and who buys each item."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spark_seqpat.histories.baskets import Baskets
+from spark_seqpat.histories.shuffle import bucket_of_ids
+from spark_seqpat.histories.view import View
+from spark_seqpat.kernels.blocks import first_purchases
+from spark_seqpat.model.account import Account, is_outsized
+from spark_seqpat.model.ids import id_keys, numbered
+from spark_seqpat.model.naming import option
+from spark_seqpat.model.ragged import changes
+from spark_seqpat.model.taxonomy import groups_of, is_group
+from spark_seqpat.model.timing import FOREVER
+
+# Items that the driver is told of. A log with more has only its commonest listed.
+MOST_ITEMS = 5_000_000
+# Rows of item counts that a reducer holds before it adds them up.
+HELD = 2_000_000
+
+
+@dataclass(frozen=True)
+class LogSize:
+    account: Account = field(default_factory=Account)
+    customers: int = 0
+    widest_basket: int = 0
+    first_time: int = FOREVER
+    last_time: int = -FOREVER - 1
+    tick: int = 0  # the largest unit that divides all times
+    largest_customer: tuple[int, str] = (0, "")  # their rows, and their id
+
+    def describe_outsized(self) -> str | None:
+        """Return a warning if one id has so many rows that it is hardly a person."""
+        rows, customer = self.largest_customer
+        if not is_outsized(rows, self.account.used, self.customers):
+            return None
+        return (
+            f"Customer {customer!r} has {rows:,} rows, {rows / self.account.used:.0%} of those "
+            f"used. If that id stands for all guests, leave it out with {option('where')}."
+        )
+
+    def plus(self, other: LogSize) -> LogSize:
+        return LogSize(
+            self.account.plus(other.account),
+            self.customers + other.customers,
+            max(self.widest_basket, other.widest_basket),
+            min(self.first_time, other.first_time),
+            max(self.last_time, other.last_time),
+            math.gcd(self.tick, other.tick),
+            max(self.largest_customer, other.largest_customer),
+        )
+
+
+class Census(NamedTuple):
+    """`items` has `item`, `freq` and `label`, for every item with a freq of `floor` or more.
+
+    The commonest come first, and ties go by the item. So an item's row is a code that is the same
+    in every run, and any threshold keeps the first rows.
+    """
+
+    size: LogSize
+    items: pa.Table
+    floor: int = 1
+    items_without_group: int = 0
+
+
+def count_items(
+    view: View, reducers: int, baskets: Baskets
+) -> Iterator[tuple[int, tuple[LogSize, pa.Table]]]:
+    """Yield, for each reducer, the counts of its share of the items. The first gets the size."""
+    baskets = view.apply(baskets)
+    ids = baskets.items["item"].combine_chunks()
+    codes, keys = numbered(id_keys(ids))
+    block = baskets.coded(keys)
+    rows = np.bincount(baskets.owners, baskets.rows, len(baskets.customers)).astype(np.int64)
+    size = LogSize(replace(baskets.skipped, used=int(rows.sum())))
+    if len(block.times):
+        size = replace(
+            size,
+            customers=int(np.count_nonzero(np.diff(block.histories))),
+            widest_basket=int(np.diff(block.baskets).max()),
+            first_time=int(block.times.min()),
+            last_time=int(block.times.max()),
+            tick=int(np.gcd.reduce(np.abs(block.times).view(np.uint64))),
+            largest_customer=(int(rows.max()), str(baskets.customers[rows.argmax()].as_py())),
+        )
+
+    # An item has a row for each of its labels. Its buyers are put on one that is in use.
+    entries = np.bincount(baskets.contents.values, minlength=len(ids))
+    used = np.flatnonzero(entries)
+    buyers = np.bincount(block.items[first_purchases(block)], minlength=len(keys))
+    distinct, firsts = np.unique(codes[used], return_index=True)
+    freq = np.zeros(len(used), np.int64)
+    freq[firsts] = buyers[distinct]
+    table = baskets.items.take(used).append_column("rows", [entries[used]])
+    table = table.append_column("freq", [freq])
+    reducer_of = bucket_of_ids(ids.take(used), reducers)
+    for reducer in range(reducers):
+        yield reducer, (LogSize() if reducer else size, table.filter(reducer_of == reducer))
+
+
+def add_up_items(view: View, most: int, parts: Iterable[tuple[LogSize, pa.Table]]) -> Census:
+    """Return one reducer's share of the census, with at most `most` items."""
+    size, tables, held = LogSize(), [], 0
+    for part, table in parts:
+        size = size.plus(part)
+        tables.append(table)
+        if (held := held + len(table)) > HELD:
+            tables, held = [_sum_by_label(tables)], 0
+    items = _with_commonest_labels(_sum_by_label(tables))
+    ids, freq = items["item"].combine_chunks(), items["freq"].to_numpy()
+    alone = 0
+    if view.taxonomy is not None:
+        alone = groups_of(ids.filter(~is_group(ids)), view.taxonomy).null_count
+    floor = int(np.sort(freq)[-most - 1]) + 1 if len(freq) > most else 1
+    return Census(size, items.filter(freq >= floor), floor, alone)
+
+
+def join_shares(shares: Sequence[Census]) -> Census:
+    floor = max(share.floor for share in shares)
+    items = pa.concat_tables(share.items for share in shares).filter(pc.field("freq") >= floor)
+    size = reduce(LogSize.plus, (share.size for share in shares))
+    return Census(size, commonest_first(items), floor, sum(s.items_without_group for s in shares))
+
+
+def commonest_first(items: pa.Table) -> pa.Table:
+    return items.sort_by([("freq", "descending"), ("item", "ascending")]).combine_chunks()
+
+
+def _sum_by_label(tables: list[pa.Table]) -> pa.Table:
+    groups = pa.concat_tables(tables).group_by(["item", "label"], use_threads=False)
+    sums = groups.aggregate([("rows", "sum"), ("freq", "sum")])
+    return sums.rename_columns({"rows_sum": "rows", "freq_sum": "freq"})
+
+
+def _with_commonest_labels(counts: pa.Table) -> pa.Table:
+    """Return a row for each item, with the label on most of its rows; of equals, the least."""
+    counts = counts.append_column("key", id_keys(counts["item"].combine_chunks()))
+    items = counts.group_by("key", use_threads=False).aggregate([("item", "min"), ("freq", "sum")])
+    labels = counts.filter(counts["label"].is_valid()).group_by(["key", "label"], use_threads=False)
+    order = [("key", "ascending"), ("rows_sum", "descending"), ("label", "ascending")]
+    ranked = labels.aggregate([("rows", "sum")]).sort_by(order)
+    best = ranked.filter(changes(numbered(ranked["key"])[0]))
+    label = best["label"].take(pc.index_in(items["key"], best["key"].combine_chunks()))
+    return pa.table({"item": items["item_min"], "freq": items["freq_sum"], "label": label})

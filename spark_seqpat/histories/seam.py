@@ -1,0 +1,168 @@
+"""The seam between the analyses and wherever sorted histories are kept.
+
+`engines/` implements `Store` on Spark, and the tests implement it in memory. Everything that uses
+`Histories` is free of PySpark, and runs on both.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any, Protocol, TypeVar
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spark_seqpat.algorithms.blocks import Blocks
+from spark_seqpat.histories import census as counting
+from spark_seqpat.histories.baskets import Baskets
+from spark_seqpat.histories.census import Census
+from spark_seqpat.histories.tally import Tally
+from spark_seqpat.histories.view import View
+from spark_seqpat.model.block import Block
+from spark_seqpat.model.clock import Clock
+from spark_seqpat.model.errors import InputError, UsageError
+from spark_seqpat.model.naming import option
+from spark_seqpat.model.reading_options import ReadingOptions
+from spark_seqpat.model.timing import Moment
+from spark_seqpat.values.settle import settle_clock
+
+Part = TypeVar("Part")
+Sum = TypeVar("Sum")
+RowKernel = Callable[[Baskets, pa.Table | None], Iterable[pa.RecordBatch]]
+# An engine's own kind of table: on Spark, a lazy DataFrame.
+Frame = Any
+
+
+class Store(Blocks, Protocol):
+    """Sorted baskets on the executors, in buckets. Its `total` runs a kernel on each bucket."""
+
+    @property
+    def reducers(self) -> int:
+        """How many tasks should share the adding up in `exchange`."""
+
+    @property
+    def customer_type(self) -> pa.DataType: ...
+
+    def exchange(
+        self,
+        split: Callable[[Baskets], Iterator[tuple[int, Part]]],
+        add_up: Callable[[Iterable[Part]], Sum],
+    ) -> list[Sum]:
+        """Send each bucket's parts to the reducers that they name, and return what each makes."""
+
+    def blocks(self, make: Callable[[Baskets], Block]) -> AbstractContextManager[Blocks]:
+        """Keep each bucket as a block, for as long as the context lasts."""
+
+    def rows(self, kernel: RowKernel, schema: pa.Schema, beside: Frame = None) -> Frame:
+        """Return all that the kernel yields for each bucket.
+
+        `beside` is a table with a text column `customer`. The kernel is also given those of its
+        rows that may concern the bucket's customers.
+        """
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a reader knows about a log beyond its rows."""
+
+    paths: tuple[str, ...] = ()
+    columns: Mapping[str, str] = field(default_factory=dict)  # by option: "name: type"
+    not_read: tuple[str, ...] = ()  # the options that kept some rows from being read at all
+    item_names: Mapping[str, str] = field(default_factory=dict)
+    numbered_items: bool = False  # whether items that are all digits are integers, as in SPMF text
+
+
+@dataclass(frozen=True)
+class Histories:
+    """Stored histories, as one analysis sees them."""
+
+    store: Store
+    options: ReadingOptions
+    tally: Tally
+    view: View
+    origin: Origin
+
+    @classmethod
+    def of(
+        cls,
+        store: Store,
+        options: ReadingOptions,
+        tally: Tally,
+        clock: Clock,
+        taxonomy: pa.Table | None,
+        origin: Origin,
+    ) -> Histories:
+        """Return the stored histories as their own options see them."""
+        view = View(
+            clock, basket=options.basket, taxonomy=taxonomy, mixes_levels=options.mixes_levels
+        )
+        return cls(store, options, tally, view, origin)
+
+    def __post_init__(self) -> None:
+        if self.view.basket and not self.view.clock.instants:
+            raise UsageError(
+                f"{option('basket', self.view.basket)} needs dates, and times are plain numbers."
+            )
+
+    @property
+    def clock(self) -> Clock:
+        return self.view.basket_clock
+
+    @cached_property
+    def census(self) -> Census:
+        """Taken at first use, in one pass."""
+        reducers, skipped = self.store.reducers, self.tally.skipped_under(self.view.clock)
+        shares = self.store.exchange(
+            partial(counting.count_items, self.view, reducers),
+            partial(counting.add_up_items, self.view, counting.MOST_ITEMS // reducers),
+        )
+        census = counting.join_shares(shares)
+        size = replace(census.size, account=census.size.account.plus(skipped))
+        return census._replace(size=size, items=self._as_named(census.items))
+
+    def within(self, since: Moment | None = None, until: Moment | None = None) -> Histories:
+        """Return these histories from `since` up to `until`, where those narrow their period."""
+        view = self.view
+        if since not in (None, self.options.since):
+            view = replace(view, since=view.clock.time_of(since, "since"))
+        if until not in (None, self.options.until):
+            view = replace(view, until=view.clock.time_of(until, "until"))
+        return self if view is self.view else replace(self, view=view)
+
+    def with_dates(self, known: Clock | None = None) -> Histories:
+        """Return these histories with dates for times, if their plain numbers can be read so."""
+        if self.clock.instants or self.options.sequence:
+            return self
+        clock = settle_clock(self.tally.survey, self.options, True, known)
+        view = replace(self.view, clock=clock, rereads_times=True)
+        return replace(self, view=view) if clock.instants else self
+
+    def for_result(self, clock: Clock, taxonomy: pa.Table | None) -> Histories:
+        """Return these histories as a result with this clock and taxonomy must see them."""
+        seen = self.with_dates(clock) if clock.instants else self
+        if seen.clock.instants != clock.instants:
+            ours, theirs = ("dates" if c.instants else "plain numbers" for c in (seen.clock, clock))
+            raise InputError(f"This log's times are {ours}, and the result's were {theirs}.")
+        if taxonomy == seen.view.taxonomy:
+            return seen
+        return replace(seen, view=replace(seen.view, taxonomy=taxonomy))
+
+    def blocks(self, items: pa.Array) -> AbstractContextManager[Blocks]:
+        """The histories as blocks of only these items, coded by their places, for many passes."""
+        return self.store.blocks(partial(self.view.block, items))
+
+    def _as_named(self, items: pa.Table) -> pa.Table:
+        """Give items the names and the type that their file format has for them."""
+        ids = items["item"].combine_chunks()
+        if names := self.origin.item_names:
+            labels = pa.array([names.get(item) for item in ids.to_pylist()], pa.string())
+            items = items.set_column(2, "label", labels)
+        are_numbers = self.origin.numbered_items and self.view.taxonomy is None
+        if are_numbers and pc.all(pc.match_substring_regex(ids, r"^(0|[1-9]\d{0,17})$")).as_py():
+            numbers = ids.cast(pa.int64())
+            kind = pa.int32() if pc.max(numbers).as_py() < 2**31 else pa.int64()
+            return counting.commonest_first(items.set_column(0, "item", numbers.cast(kind)))
+        return items

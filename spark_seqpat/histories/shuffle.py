@@ -1,0 +1,93 @@
+"""The rest of the sort phase: deal baskets into buckets by customer, then sort each bucket.
+
+A basket's bucket follows from its content alone. Dealing in turn would lose or double baskets when
+a partition is computed again with its rows in another order.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from spark_seqpat.histories.baskets import Baskets
+from spark_seqpat.histories.tally import Tally
+from spark_seqpat.model.account import Account
+from spark_seqpat.model.clock import Clock
+from spark_seqpat.model.ids import id_keys
+from spark_seqpat.model.ragged import Ints, owners_of, starts_of
+from spark_seqpat.model.reading_options import ReadingOptions
+
+# Item entries per bucket. A bucket becomes one block, and one task in every pass. A larger block
+# sends fewer partial counts, and a smaller one needs less memory and costs less to redo.
+BUCKET = 4_000_000
+
+
+@dataclass(frozen=True)
+class Shuffle:
+    """How a log's baskets are sorted, once its scan has settled the clock and told its size."""
+
+    options: ReadingOptions
+    clock: Clock
+    buckets: int
+    since: int | None
+    until: int | None
+
+    @classmethod
+    def of(cls, options: ReadingOptions, clock: Clock, tally: Tally, cores: int) -> Shuffle:
+        bounds = {"since": options.since, "until": options.until}
+        period = [None if at is None else clock.time_of(at, name) for name, at in bounds.items()]
+        return cls(
+            options, clock, cores * max(1, math.ceil(tally.entries / BUCKET / cores)), *period
+        )
+
+    def deal(self, chunk: Baskets) -> Iterator[tuple[int, Baskets]]:
+        """Read the chunk's times, and yield those of its baskets that belong in each bucket."""
+        chunk = chunk.with_times_read(self.clock).within(self.since, self.until)
+        if self.options.customer:
+            bucket_of = bucket_of_ids(chunk.customers, self.buckets)[chunk.owners]
+        else:
+            bucket_of = _bucket_of_histories(chunk, self.buckets)[chunk.owners]
+        order = np.argsort(bucket_of, kind="stable")
+        starts = starts_of(np.bincount(bucket_of, minlength=self.buckets))
+        for bucket in range(self.buckets):
+            # The skipped rows travel with the first bucket, so that they are counted once.
+            if bucket == 0 or starts[bucket] < starts[bucket + 1]:
+                part = chunk.take(order[starts[bucket] : starts[bucket + 1]]).compact()
+                yield bucket, replace(part, skipped=Account()) if bucket else part
+
+    def sort(self, parts: Sequence[Baskets]) -> Baskets:
+        """Return the histories of a bucket, from all that was dealt to it."""
+        return Baskets.joined(parts, by_customer=not self.options.sequence).in_order()
+
+
+def bucket_of_ids(ids: pa.Array, buckets: int) -> Ints:
+    """An id has the same bucket as a number and as text."""
+    return _buckets(_hashes(ids), buckets)
+
+
+def _bucket_of_histories(chunk: Baskets, buckets: int) -> Ints:
+    """Sequences without a customer column are numbered by Spark, which is not repeatable."""
+    entries = _hashes(chunk.items["item"].combine_chunks())[chunk.contents.values]
+    digests = np.zeros(len(chunk.customers), np.uint64)
+    np.add.at(digests, chunk.owners[owners_of(chunk.contents.starts)], entries)
+    return _buckets(digests, buckets)
+
+
+def _hashes(ids: pa.Array) -> NDArray[np.uint64]:
+    # pandas is slow to import, and the tasks that count do not need it.
+    from pandas.util import hash_array
+
+    keys = ids if pa.types.is_binary(ids.type) else id_keys(ids.cast(pa.string()))
+    objects = keys.fill_null("").to_numpy(zero_copy_only=False)
+    hashes: NDArray[np.uint64] = hash_array(objects, categorize=False)
+    return hashes
+
+
+def _buckets(hashes: NDArray[np.uint64], buckets: int) -> Ints:
+    """NumPy sorts 16-bit numbers in linear time."""
+    return (hashes % np.uint64(buckets)).astype(np.int16 if buckets < 1 << 15 else np.int32)

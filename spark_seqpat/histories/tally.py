@@ -1,0 +1,70 @@
+"""What is learnt about a log while it is scanned. It is small, and tallies add up in any order."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spark_seqpat.model.account import Account, Reason
+from spark_seqpat.model.clock import Clock
+from spark_seqpat.model.ids import numbered
+from spark_seqpat.model.ragged import Ints
+from spark_seqpat.values.survey import Survey
+
+# A reason's number is its place in this list, so the least number is the first reason that applies.
+REASONS = list(Reason)
+USABLE = len(REASONS)
+
+
+@dataclass(frozen=True)
+class Tally:
+    """`skipped` has the rows that were not packed, apart from those in `if_numbers`.
+
+    Those have a time such as 0. If times turn out to be dates that is no time, which comes before
+    the reason for which they were skipped.
+    """
+
+    skipped: Account = field(default_factory=Account)
+    if_numbers: Account = field(default_factory=Account)
+    survey: Survey = field(default_factory=Survey)
+    entries: int = 0  # the items in all packed baskets
+
+    def plus(self, other: Tally) -> Tally:
+        return Tally(
+            self.skipped.plus(other.skipped),
+            self.if_numbers.plus(other.if_numbers),
+            self.survey.plus(other.survey),
+            self.entries + other.entries,
+        )
+
+    def skipped_under(self, clock: Clock) -> Account:
+        if_dates = Account.of(Reason.NO_TIME, self.if_numbers.read)
+        return self.skipped.plus(if_dates if clock.instants else self.if_numbers)
+
+
+class Verdicts:
+    """What the reader has found wrong with each row, as `reason` or `reason:detail`, or null."""
+
+    def __init__(self, cells: pa.ChunkedArray) -> None:
+        self._codes, distinct = numbered(cells)
+        parts = pc.extract_regex(distinct, "(?s)^(?P<reason>[a-z_]+):?(?P<detail>.*)")
+        reasons, self._details = parts.flatten()
+        numbers = pc.index_in(reasons, pa.array([reason.value for reason in REASONS])).to_numpy()
+        self.reasons: Ints = np.append(numbers, USABLE).astype(np.int8)[self._codes]
+
+    def account(self, reasons: Ints) -> Account:
+        """Return the account of the rows that are not USABLE, given each row's reason."""
+        account, skipped = Account(), np.flatnonzero(reasons != USABLE)
+        reasons = reasons[skipped]
+        for number in np.flatnonzero(np.bincount(reasons)):
+            rows, reason = skipped[reasons == number], REASONS[number]
+            codes = np.unique(self._codes[rows[self.reasons[rows] == number]])
+            details = self._details.take(codes)
+            if reason is Reason.WHERE_BLANK:
+                columns = frozenset(filter(None, details.to_pylist()))
+                account = account.plus(Account(blank_columns=columns))
+            account = account.plus(Account.of(reason, len(rows), pc.min(details).as_py()))
+        return account

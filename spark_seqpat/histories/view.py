@@ -1,0 +1,90 @@
+"""How stored histories are seen by one analysis: its period, its baskets and its taxonomy.
+
+The stored ones keep their own times and items, so one sort serves any period.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from spark_seqpat.histories.baskets import Baskets
+from spark_seqpat.model.block import Block
+from spark_seqpat.model.clock import Clock
+from spark_seqpat.model.ragged import Ints, Ragged, starts_of
+from spark_seqpat.model.tables import lengths_of
+from spark_seqpat.model.taxonomy import escaped, groups_of
+from spark_seqpat.model.timing import DAY
+from spark_seqpat.values.zones import to_local
+
+
+@dataclass(frozen=True)
+class View:
+    """`clock` is that of the log's own times, and of `since` and `until`.
+
+    `rereads_times` is set where times were stored as plain numbers, and are now needed as dates.
+    """
+
+    clock: Clock
+    rereads_times: bool = False
+    since: int | None = None
+    until: int | None = None
+    basket: str | None = None
+    taxonomy: pa.Table | None = None
+    mixes_levels: bool = False
+
+    @property
+    def basket_clock(self) -> Clock:
+        """The clock of the baskets' times. A day, a week or a month is a local date."""
+        return replace(self.clock, kind="local") if self.basket else self.clock
+
+    def apply(self, baskets: Baskets) -> Baskets:
+        """Return the stored baskets as they are seen. Every customer keeps their place."""
+        if self.rereads_times:
+            baskets = baskets.with_times_read(self.clock)
+        baskets = baskets.within(self.since, self.until)
+        if self.basket:
+            starts = self._basket_starts(baskets.times.to_numpy())
+            baskets = replace(baskets, times=pa.array(starts))
+        if self.basket or self.rereads_times:
+            baskets = baskets.in_order()
+        return baskets if self.taxonomy is None else self._with_groups(baskets)
+
+    def block(self, items: pa.Array, baskets: Baskets) -> Block:
+        """Return the stored baskets as a block of only these items, coded by their places."""
+        return self.apply(baskets).coded(items)
+
+    def _basket_starts(self, times: Ints) -> Ints:
+        local = to_local(times, self.clock.zone) if self.clock.kind == "zoned" else times
+        if self.basket == "month":
+            months = local.view("datetime64[us]").astype("datetime64[M]")
+            return months.astype("datetime64[us]").astype(np.int64)
+        # 1 January 1970 was a Thursday, three days into its week.
+        period, lead = (DAY, 0) if self.basket == "day" else (7 * DAY, 3 * DAY)
+        return local - (local + lead) % period
+
+    def _with_groups(self, baskets: Baskets) -> Baskets:
+        """Add each item's groups to its basket, or at a single level put them in its place."""
+        own = escaped(baskets.items["item"].combine_chunks())
+        lists = groups_of(own, self.taxonomy)
+        groups, counts = lists.flatten(), lengths_of(lists)
+        labels = baskets.items["label"].combine_chunks()
+        items = pa.table(
+            {
+                "item": pa.concat_arrays([own, groups]),
+                "label": pa.concat_arrays([labels, pa.nulls(len(groups), pa.string())]),
+            }
+        )
+        # Each item becomes a list of rows of that table: itself if it stays, then its groups.
+        stays = np.flatnonzero(self.mixes_levels | (counts == 0))
+        owners = np.append(stays, pc.list_parent_indices(lists).to_numpy())
+        rows = np.append(stays, len(own) + np.arange(len(groups)))[
+            np.argsort(owners, kind="stable")
+        ]
+        becomes = Ragged(starts_of(np.bincount(owners, minlength=len(own))), rows.astype(np.int32))
+        entries = becomes.take(baskets.contents.values)
+        contents = Ragged(entries.starts[baskets.contents.starts], entries.values)
+        return replace(baskets, items=items, contents=contents)

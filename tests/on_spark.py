@@ -1,0 +1,26 @@
+"""Reading a log on Spark, and looking at what came of it."""
+
+from in_memory import events_of
+from logs import COLUMNS
+from spark_seqpat import prepare
+from spark_seqpat.api.prepare import sort_log
+from spark_seqpat.model.reading_options import ReadingOptions
+from spark_seqpat.reading.log import Log
+
+
+def read(log, **options):
+    """The sorted (customer, time, item) of a DataFrame or a `Log`, and its skipped rows."""
+    options = options if "sequence" in options else COLUMNS | options
+    is_log = isinstance(log, Log)
+    with (
+        sort_log(log, ReadingOptions.of(options), None) if is_log else prepare(log, **options) as p
+    ):
+        events = events_of(p.histories, p.histories.store._values.collect())
+        return events, dict(p.histories.census.size.account.skipped)
+
+
+def write(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return folder

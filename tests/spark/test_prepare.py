@@ -1,0 +1,157 @@
+import os
+import warnings
+from datetime import datetime
+
+import pandas as pd
+import pyarrow as pa
+import pytest
+from chispa import assert_df_equality
+from pyspark.sql import functions as F
+
+from logs import COLUMNS, EXAMPLE_COLUMNS, answer, frame
+from spark_seqpat import InputError, SeqpatWarning, UsageError, evaluate, mine, prepare
+
+RULES = {"min_support": "15%", "min_confidence": 0, "max_gap": "90d"}
+BACKTEST = {"min_count": 5, "splits": ["2025-06-01", "2025-08-01", "2025-10-01"]}
+
+
+def counting_reads(df):
+    """The DataFrame, and an accumulator of the rows that have been read from it."""
+    reads = df.sparkSession.sparkContext.accumulator(0)
+
+    def count(batches):
+        for batch in batches:
+            reads.add(len(batch))
+            yield batch
+
+    return df.mapInArrow(count, df.schema), reads
+
+
+def assert_same_rows(a, b):
+    assert_df_equality(a, b, ignore_row_order=True)
+
+
+def test_prepared_histories_give_the_same_answers_from_one_read(spark, example):
+    options, (df, reads) = {**EXAMPLE_COLUMNS, "basket": "week"}, counting_reads(example)
+    stored = set(spark.sparkContext._jsc.getPersistentRDDs().keys())
+    direct = mine(example, **options, **RULES)
+    with prepare(df, **options) as histories:
+        assert "120 customers" in repr(histories)
+        assert len(answer(mine(histories, min_count=40))) < len(answer(direct))
+        result = mine(histories, customer="CUSTOMER", **RULES)
+        assert (result.tables.patterns, result.tables.rules) == (
+            direct.tables.patterns,
+            direct.tables.rules,
+        )
+        assert result.manifest["rows"] == direct.manifest["rows"]
+        assert_same_rows(result.match(histories), direct.match(example))
+        # The middle of a week, so the cut must come before baskets are merged.
+        offers = result.predict(histories, as_of="2025-06-04")
+    assert set(spark.sparkContext._jsc.getPersistentRDDs().keys()) == stored
+    assert_same_rows(offers, direct.predict(example, as_of="2025-06-04"))
+    assert reads.value == example.count()
+
+
+def test_a_backtest_and_a_prediction_read_the_log_once(example):
+    df, reads = counting_reads(example)
+    scores = evaluate(df, **EXAMPLE_COLUMNS, **BACKTEST)
+    assert reads.value == example.count()
+    with prepare(example, **EXAMPLE_COLUMNS) as histories:
+        assert evaluate(histories, **BACKTEST) == scores
+        result = mine(histories, **RULES)
+    assert result.predict(df).count() > 0
+    assert reads.value == 2 * example.count()
+
+
+def test_numbers_become_dates_when_a_later_option_needs_them(spark):
+    days = [(1, "a"), (3, "b"), (9, "c")]
+    rows = [(c, 1056499200 + day * 86400, item) for c in (1, 2) for day, item in days] + [
+        (3, 0, "a")
+    ]
+    df = frame(spark, rows, "customer int, time long, item string")
+    with prepare(df, **COLUMNS) as histories:
+        assert mine(histories, min_count=2).manifest["customers"] == 3
+        result = mine(histories, min_count=2, max_gap="2d")
+    assert answer(result) == {(("a",), ("b",)): 2, (("c",),): 2}
+    assert result.manifest["rows"] == {"read": 7, "used": 6, "skipped": {"no_time": 1}}
+
+
+def test_an_option_that_contradicts_the_histories_is_refused(example):
+    by_day = mine(example, **EXAMPLE_COLUMNS, **RULES, basket="day")
+    with prepare(example, **EXAMPLE_COLUMNS) as histories:
+        with pytest.raises(UsageError, match="with no where=, and this call has where='true'"):
+            mine(histories, min_count=2, where="true")
+        with pytest.raises(UsageError, match="the result with basket='day'"):
+            by_day.predict(histories)
+
+
+def test_a_failed_preparation_leaves_nothing_persisted(spark):
+    stored = set(spark.sparkContext._jsc.getPersistentRDDs().keys())
+    with pytest.raises(InputError, match="'soon'"):
+        prepare(frame(spark, [("a", "2025-01-01", "x"), ("a", "soon", "x")]), **COLUMNS)
+    assert set(spark.sparkContext._jsc.getPersistentRDDs().keys()) == stored
+
+
+@pytest.mark.parametrize(
+    "columns", [COLUMNS, {"sequence": "sequence"}], ids=["events", "sequences"]
+)
+def test_histories_that_are_computed_again_are_the_same(spark, columns):
+    rows = spark.range(0, 600, 1, 3).selectExpr("id % 50 customer", "id time", "id % 7 item")
+    rows = rows.withColumn("sequence", F.array("item", "customer"))
+
+    def shuffled(batches):
+        for batch in batches:
+            yield batch.take(sorted(range(len(batch)), key=lambda _: os.urandom(4)))
+
+    with prepare(rows.mapInArrow(shuffled, rows.schema), **columns) as histories:
+        first = mine(histories, min_count=2, max_length=2)
+    with prepare(rows.mapInArrow(shuffled, rows.schema), **columns) as again:
+        buckets = (
+            h.histories.store._values.map(lambda b: len(b.times)) for h in (histories, again)
+        )
+        assert next(buckets).collect() == next(buckets).collect()
+    assert answer(mine(histories, min_count=2, max_length=2)) == answer(first)
+
+
+@pytest.mark.parametrize("kind", ["pandas", "arrow", "pandas-on-Spark"])
+def test_other_kinds_of_table_are_converted(spark, kind):
+    table = pd.DataFrame(
+        {
+            "customer": [1.0, 1.0, 2.0, 2.0, None],
+            "time": pd.to_datetime([datetime(2025, 1, day) for day in (1, 2, 3, 4, 5)]),
+            "item": [*"ababa"],
+        }
+    )
+    if kind == "pandas":
+        mixed = table.assign(item=table["item"].astype("category"), other=[1, "x", None, 2.5, {}])
+        table = mixed.set_index("customer")
+    elif kind == "arrow":
+        table = pa.Table.from_pandas(table).append_column(
+            "other", pa.array(range(5), "duration[s]")
+        )
+    else:
+        spark.conf.set("spark.sql.ansi.enabled", "false")
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            pytest.importorskip("pyspark.pandas", exc_type=AttributeError)
+            table = spark.createDataFrame(table).pandas_api(index_col="customer")
+    try:
+        result = mine(table, **COLUMNS, min_count=2, min_confidence=0)
+        assert answer(result) == {(("a",), ("b",)): 2}
+        assert {row.customer for row in result.match(table).collect()} == {"1", "2"}
+    finally:
+        spark.conf.unset("spark.sql.ansi.enabled")
+
+
+def test_what_is_no_table_gets_a_message():
+    with pytest.raises(UsageError, match="got a str"):
+        mine("sales.csv", **COLUMNS, min_count=2)
+
+
+def test_an_outsized_customer_is_named(spark):
+    df = spark.range(0, 12_000, 1, 3).selectExpr(
+        "if(id < 100, id, -1) customer", "id time", "1 item"
+    )
+    with pytest.warns(SeqpatWarning, match="Customer '-1' has 11,900 rows, 99%"):
+        result = mine(df, **COLUMNS, min_count=2)
+    assert "One customer has 99% of the rows" in result._repr_html_()
