@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from weakref import WeakSet
 
 from py4j.protocol import Py4JJavaError
@@ -28,6 +28,11 @@ _REMEDY = (
 def require_classic(spark: SparkSession) -> None:
     if type(spark).__module__.startswith("pyspark.sql.connect"):
         raise SetupError(NEEDS_CLASSIC)
+
+
+def trust_executors(spark: SparkSession) -> None:
+    """Skip the check, for a session whose workers are known to run this very installation."""
+    _checked.add(spark.sparkContext)
 
 
 def check_executors(spark: SparkSession) -> None:
@@ -66,13 +71,27 @@ def check_executors(spark: SparkSession) -> None:
     _checked.add(context)
 
 
-@contextmanager
-def described(spark: SparkSession, description: str) -> Iterator[None]:
+def described(spark: SparkSession, description: str) -> AbstractContextManager[None]:
     """Name the jobs in the Spark UI, then give the caller's description back."""
+    return for_this_thread(spark, "spark.job.description", f"seqpat {description}")
+
+
+def without_batch_sizing(spark: SparkSession) -> AbstractContextManager[None]:
+    """Spare these jobs Spark 4's measuring of an Arrow batch after every row.
+
+    For rows of a few short cells that is most of a scan's time. Spark leaves it out at this value,
+    and a batch is still limited in rows. A setting of the session's own takes precedence.
+    """
+    return for_this_thread(spark, "spark.sql.execution.arrow.maxBytesPerBatch", str(2**31 - 1))
+
+
+@contextmanager
+def for_this_thread(spark: SparkSession, key: str, value: str) -> Iterator[None]:
+    """Set a property of the jobs that this thread starts, and leave the session alone."""
     context = spark.sparkContext
-    before = context.getLocalProperty("spark.job.description")
-    context.setJobDescription(f"seqpat {description}")
+    before = context.getLocalProperty(key)
+    context.setLocalProperty(key, value)
     try:
         yield
     finally:
-        context.setLocalProperty("spark.job.description", before)  # type: ignore[arg-type]
+        context.setLocalProperty(key, before)  # type: ignore[arg-type]

@@ -15,6 +15,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from spark_seqpat.engines.frames import map_batches, serialised
+from spark_seqpat.engines.session import without_batch_sizing
 from spark_seqpat.histories.fold import fold
 from spark_seqpat.histories.shuffle import Shuffle, bucket_of_ids
 from spark_seqpat.histories.tally import Tally
@@ -30,7 +31,9 @@ def scan(rows: DataFrame, options: ReadingOptions) -> DataFrame:
 
 
 def tally_of(scanned: DataFrame) -> Tally:
-    tallies = scanned.select("tally").dropna().collect()
+    """Run the scan. Its chunks should be persisted, for `sort` to take them from there."""
+    with without_batch_sizing(scanned.sparkSession):
+        tallies = scanned.select("tally").dropna().collect()
     return reduce(Tally.plus, (pickle.loads(tally) for (tally,) in tallies), Tally())
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spark_seqpat.model.ragged import Ints, changes
+from spark_seqpat.model.ragged import Ints, changes, narrowed
 
 
 class Counts(NamedTuple):
@@ -50,11 +50,7 @@ class Counts(NamedTuple):
         # Gaps between keys, and most counts, fit one or two bytes where the arrays spend eight.
         first = int(self.keys[0]) if len(self.keys) else 0
         gaps = np.diff(self.keys, prepend=first)
-        return _widen, (first, _narrow(gaps), _narrow(self.counts))
-
-
-def _narrow(values: Ints) -> Ints:
-    return values.astype(np.min_scalar_type(values.max(initial=0)))
+        return _widen, (first, narrowed(gaps), narrowed(self.counts))
 
 
 def _widen(first: int, gaps: Ints, counts: Ints) -> Counts:

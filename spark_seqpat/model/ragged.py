@@ -37,6 +37,13 @@ def changes(*columns: Ints) -> Mask:
     return changed
 
 
+def narrowed(values: Ints) -> Ints:
+    """Return the values in the smallest type that holds them, for transport."""
+    if values.min(initial=0) < 0:
+        return values
+    return values.astype(np.min_scalar_type(values.max(initial=0)))
+
+
 def batches(weights: Ints, budget: int) -> Iterator[Ints]:
     """Runs of row numbers whose weights add up to about the budget. A row is never cut."""
     cuts = np.flatnonzero(changes(starts_of(weights)[:-1] // budget))
@@ -70,6 +77,9 @@ class Ragged:
     def singletons(cls, count: int) -> Ragged:
         """The rows [0], [1], and so on."""
         return cls(np.arange(count + 1), np.arange(count, dtype=np.int32))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _widened, (narrowed(self.lengths), narrowed(self.values))
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -113,3 +123,7 @@ class Ragged:
         starts = starts_of(stop - first)
         shift = np.repeat(first - starts[:-1], stop - first)
         return Ragged(starts, self.values[shift + np.arange(starts[-1])])
+
+
+def _widened(lengths: Ints, values: Ints) -> Ragged:
+    return Ragged(starts_of(lengths), values.astype(np.int32))
