@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 from pyspark.sql import Column, DataFrame
@@ -49,8 +50,12 @@ def find_column(df: DataFrame, wanted: str, named_by: str) -> tuple[Column, T.Da
 
 def blank_as_null(text: Column, missing: Sequence[str]) -> Column:
     """Return the text without surrounding spaces. Blanks and `missing` words become null."""
-    trimmed = F.btrim(text, F.lit(SPACES))
-    return F.when(~F.upper(trimmed).isin(["", *map(str.upper, missing)]), trimmed)
+    return F.when(~is_one_of(text, ["", *missing]), F.btrim(text, F.lit(SPACES)))
+
+
+def is_one_of(text: Column, words: Sequence[str]) -> Column:
+    """Compare in any letter case, without `upper`, whose first use takes Spark 4 two seconds."""
+    return text.rlike(f"(?iu)^[{SPACES}]*+(?:{'|'.join(map(re.escape, words))})[{SPACES}]*+$")
 
 
 def as_text(value: Column, kind: T.DataType) -> Column:

@@ -36,7 +36,7 @@ from spark_seqpat.reading.source import (
 from spark_seqpat.reading.union import united
 
 _WORKBOOK = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-_LINE, _CELLS = "value", "_seqpat_cells"
+_LINE = "value"
 # Headers are found by their content, so Spark must not drop a first row. The separator is known.
 _OURS = ("header", "sep", "delimiter")
 
@@ -118,9 +118,11 @@ def _read(
         line = F.col(_LINE)
         if source.charset != "utf-8":
             line = F.decode(line.cast("binary"), source.charset)
-        parsed = F.from_csv(line, ", ".join(f"{c.name} string" for c in cells), parsing)
-        rows = reader.schema(schema).text(paths).select("*", file, parsed.alias(_CELLS))
-        rows = rows.select("*", f"{_CELLS}.*")
+        # The parser throws and catches an exception at the end of a line that has no line break.
+        ended = F.concat(line, F.lit("\n"))
+        parsed = F.from_csv(ended, ", ".join(f"{c.name} string" for c in cells), parsing)
+        # Behind a generator, the line is parsed once and not again for each filter on its cells.
+        rows = reader.schema(schema).text(paths).select("*", file, F.inline(F.array(parsed)))
         broken = F.when(line.contains('"') & line.rlike(_left_open(separator)), line)
     else:
         # Spark would take the first line's ending for all. A CR before the LF goes as a space does.
@@ -148,11 +150,11 @@ def _without_preamble(rows: DataFrame, places: list[str], preamble: list[Cells])
     """Spark cannot skip the first rows of a file, so titles and headers go by their content."""
     padding = SPACES + '"'
     preamble = [row[: len(places)] for row in [*preamble, ("",)]]
-    whole = ["".join(row).translate(str.maketrans("", "", padding)).lower() for row in preamble]
+    whole = ["".join(row).translate(str.maketrans("", "", padding)) for row in preamble]
     # A look at the first cell spares nearly all other rows the comparison.
-    first = F.lower(F.btrim(F.coalesce(places[0], F.lit("")), F.lit(padding)))
-    is_data = ~first.isin([row[0].strip(padding).lower() for row in preamble])
-    is_data |= ~F.lower(F.translate(F.concat_ws("", *places), padding, "")).isin(whole)
+    first = F.btrim(F.coalesce(places[0], F.lit("")), F.lit(padding))
+    is_data = ~first.isin([row[0].strip(padding) for row in preamble])
+    is_data |= ~F.translate(F.concat_ws("", *places), padding, "").isin(whole)
     return rows.where(is_data)
 
 

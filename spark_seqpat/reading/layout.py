@@ -94,7 +94,10 @@ def without_header(
             f"--columns names {len(columns)} columns, and no row of {file} has that many. "
             f"One has {len(widest)}: {', '.join(widest)[:1000]}."
         )
-    return Head(Layout(separator, tuple(columns), _line_end(text)), [])
+    # Some of the files may have a header after all.
+    names = [*map(plain_name, columns)]
+    headers = [row for row in readings[separator] if [*map(plain_name, row)] == names]
+    return Head(Layout(separator, tuple(columns), _line_end(text)), headers)
 
 
 def missing_columns(file: str, wanted: Sequence[str], header: Sequence[str]) -> UsageError:

@@ -22,10 +22,9 @@ from sqlglot import exp
 from spark_seqpat.model.account import Reason
 from spark_seqpat.model.clock import Clock
 from spark_seqpat.model.errors import UsageError
-from spark_seqpat.model.ids import SPACES
 from spark_seqpat.model.naming import option
 from spark_seqpat.model.reading_options import ReadingOptions
-from spark_seqpat.reading.columns import blank_as_null, find_name, plain_name, quoted
+from spark_seqpat.reading.columns import blank_as_null, find_name, is_one_of, plain_name, quoted
 from spark_seqpat.reading.operands import Operands, Use, columns_of, conjuncts, parse
 from spark_seqpat.reading.text_dates import text_dates
 
@@ -72,10 +71,10 @@ class _Reading:
     bad_times: list[Column] = field(default_factory=list)
 
     def text(self, name: str) -> str:
-        cell, words = F.col(quoted(name)), [word.upper() for word in self.options.missing_text]
+        cell = F.col(quoted(name))
         if plain_name(name) == plain_name(self.options.customer or ""):
             return self._add(blank_as_null(cell, self.options.missing_values))
-        return self._add(F.when(~F.upper(F.btrim(cell, F.lit(SPACES))).isin(words), cell))
+        return self._add(F.when(~is_one_of(cell, self.options.missing_text), cell))
 
     def number(self, name: str, missing: Sequence[str]) -> tuple[str, str]:
         cell = F.col(quoted(name))
