@@ -33,9 +33,11 @@ os.environ["PYSPARK_PYTHON"] = sys.executable
 def spark(tmp_path_factory):
     from pyspark.sql import SparkSession
 
-    from spark_seqpat.cli.session import COMMAND_SETTINGS, LOCAL_SETTINGS
+    from spark_seqpat.cli.local import LOCAL_SETTINGS
+    from spark_seqpat.cli.session import COMMAND_SETTINGS, DEFAULT_SETTINGS
 
     options = {
+        **DEFAULT_SETTINGS,
         **LOCAL_SETTINGS,
         **COMMAND_SETTINGS,
         "spark.driver.memory": "3g",
@@ -47,7 +49,7 @@ def spark(tmp_path_factory):
         "spark.sql.session.timeZone": "America/Los_Angeles",
         "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
     }
-    session = SparkSession.builder.master("local[2]").config(map=options).getOrCreate()
+    session = SparkSession.builder.config(map=options).master("local[2]").getOrCreate()
     session.sparkContext.setLogLevel("OFF")
     yield session
     session.stop()

@@ -21,6 +21,8 @@ from spark_seqpat.reading.spmf import SEQUENCE
 from spark_seqpat.reading.where import columns_in
 
 TABLE = "table:"
+# Bytes of text that hold about a million rows. Other files may be thirty times as dense.
+SMALL_TEXT = 100 << 20
 
 
 class Inputs(Places):
@@ -39,6 +41,19 @@ class Inputs(Places):
             given["option"],
             [name.strip() for name in given["columns"].split(",")] if given["columns"] else (),
         )
+
+    @property
+    def is_small(self) -> bool:
+        paths, size = [*self.options.get("input", ()), *self.options.get("join", ())], 0
+        if not paths or not all(is_local(path) and local_path(path).exists() for path in paths):
+            return False
+        for top in map(local_path, paths):
+            for file in top.rglob("*") if top.is_dir() else [top]:
+                is_text = file.suffix.lower() in (".csv", ".tsv", ".txt", ".jsonl", ".spmf")
+                size += file.stat().st_size * (1 if is_text else 30) if file.is_file() else 0
+                if size > SMALL_TEXT:
+                    return False
+        return True
 
     def mining_options(self) -> dict[str, Any]:
         """The keywords for `mine`, checked before Spark is started."""

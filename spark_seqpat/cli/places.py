@@ -33,9 +33,14 @@ class Places:
 
         given = self.options
         session = spark_session(
-            given.get("master"), given.get("conf") or {}, bool(given.get("verbose"))
+            given.get("master"), given.get("conf") or {}, bool(given.get("verbose")), self.is_small
         )
         return click.get_current_context().with_resource(session)
+
+    @property
+    def is_small(self) -> bool:
+        """Whether the command is known to read no more than about a million rows."""
+        return False
 
     @cached_property
     def files(self) -> Files:

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import logging
 import os
+import re
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager, nullcontext
 from typing import IO
 
-import psutil
 import pyspark
 from py4j.protocol import Py4JError
 from pyspark.errors import PySparkException
@@ -19,11 +18,15 @@ from pyspark.sql import SparkSession
 
 from spark_seqpat.cli.failures import in_one_line
 from spark_seqpat.cli.java import check_java
-from spark_seqpat.engines.session import NEEDS_CLASSIC
+from spark_seqpat.cli.local import local_settings, runs_this_python, warming_up
+from spark_seqpat.engines.session import NEEDS_CLASSIC, trust_executors
 from spark_seqpat.model.errors import SetupError
 
-GIB = 1 << 30
-
+DEFAULT_SETTINGS = {
+    "spark.master": "local[*]",
+    "spark.app.name": "seqpat",
+    "spark.ui.showConsoleProgress": "false",
+}
 # The command's own session reads files with these, unless the user set them.
 COMMAND_SETTINGS = {
     # Spark 4 otherwise refuses windows-1251 and windows-1252.
@@ -37,26 +40,13 @@ COMMAND_SETTINGS = {
     # So that --where on a timestamp column means the same on every machine.
     "spark.sql.session.timeZone": "UTC",
 }
-LOCAL_SETTINGS = {
-    "spark.driver.host": "127.0.0.1",
-    "spark.driver.bindAddress": "127.0.0.1",
-    "spark.ui.enabled": "false",
-    # A pass's counts are a few megabytes, and above this size Spark fetches them in a second trip.
-    "spark.task.maxDirectResultSize": "64m",
-    # From Spark 4.1. TCP can hold each small message to a Python worker back by 40 ms.
-    "spark.python.unix.domain.socket.enabled": str(sys.platform == "linux").lower(),
-    # On one machine, a job with a task for each file is the slow way to list them.
-    "spark.sql.sources.parallelPartitionDiscovery.threshold": "1000000",
-    # Spark 4 otherwise records a Python stack trace for every expression that we build.
-    "spark.python.sql.dataFrameDebugging.enabled": "false",
-    "spark.ui.showConsoleProgress": "false",
-}
 
 
 @contextmanager
 def spark_session(
-    master: str | None, conf: Mapping[str, str], verbose: bool
+    master: str | None, conf: Mapping[str, str], verbose: bool, is_small: bool = False
 ) -> Iterator[SparkSession]:
+    """`is_small` says that the input is known to be small."""
     submitted = "PYSPARK_GATEWAY_PORT" in os.environ
     if "SPARK_REMOTE" in os.environ or (master or "").startswith("sc://"):
         raise SetupError(NEEDS_CLASSIC)
@@ -64,7 +54,10 @@ def spark_session(
     if not submitted:
         check_java(pyspark.__version__)
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-        options = _defaults(options.get("spark.master", "local[*]")) | options
+        options = DEFAULT_SETTINGS | options
+    is_local = not submitted and re.fullmatch(r"local(\[.*\])?", options["spark.master"])
+    if is_local:
+        options = local_settings(conf, is_small) | options
     with tempfile.TemporaryFile() as noise:
         try:
             with _stderr_to(sys.stderr if verbose or submitted else noise):
@@ -81,28 +74,18 @@ def spark_session(
                 f"Spark did not start: {cause.strip()} (--verbose shows its log)"
             ) from None
         _configure(spark, verbose)
+        is_ours = is_local and runs_this_python(conf)
+        if is_ours:
+            trust_executors(spark)
         try:
-            yield spark
+            with warming_up(spark) if is_ours else nullcontext():
+                yield spark
         except (PySparkException, Py4JError) as error:
             if verbose:
                 raise
             raise in_one_line(error) from None
         finally:
             spark.stop()
-
-
-def _defaults(master: str) -> dict[str, str]:
-    options = {
-        "spark.master": master,
-        "spark.app.name": "seqpat",
-        "spark.ui.showConsoleProgress": "false",
-    }
-    if master.startswith("local"):
-        os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
-        # The other half is for the Python workers and for the search, which run outside the JVM.
-        heap = max(GIB, _memory() // 2)
-        options |= LOCAL_SETTINGS | {"spark.driver.memory": f"{heap >> 20}m"}
-    return options
 
 
 def _configure(spark: SparkSession, verbose: bool) -> None:
@@ -116,15 +99,6 @@ def _configure(spark: SparkSession, verbose: bool) -> None:
             logging.getLogger(name).disabled = True
         if not given.contains("spark.log.level"):
             spark.sparkContext.setLogLevel("ERROR")
-
-
-def _memory() -> int:
-    """The machine's memory, or the container's share of it."""
-    limits = [psutil.virtual_memory().total]
-    for file in "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes":
-        with suppress(OSError, ValueError):
-            limits.append(int(Path(file).read_text()))
-    return int(min(limits))
 
 
 @contextmanager

@@ -1,0 +1,105 @@
+"""Settings for a Spark that the command starts on this machine, and has to itself."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from pathlib import Path
+
+import psutil
+from pyspark.sql import SparkSession
+
+GIB = 1 << 30
+LOCAL_SETTINGS = {
+    "spark.driver.host": "127.0.0.1",
+    "spark.driver.bindAddress": "127.0.0.1",
+    "spark.ui.enabled": "false",
+    # A pass's counts are a few megabytes, and above this size Spark fetches them in a second trip.
+    "spark.task.maxDirectResultSize": "64m",
+    # From Spark 4.1. TCP can hold each small message to a Python worker back by 40 ms.
+    "spark.python.unix.domain.socket.enabled": str(sys.platform == "linux").lower(),
+    # On one machine, a job with a task for each file is the slow way to list them.
+    "spark.sql.sources.parallelPartitionDiscovery.threshold": "1000000",
+    # A worker then keeps the memory that it frees, and need not fault it in again for each array.
+    "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(256 << 20),
+    "spark.executorEnv.MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "spark.executorEnv.ARROW_DEFAULT_MEMORY_POOL": "system",
+    # Spark 4 otherwise records a Python stack trace for every expression that we build.
+    "spark.python.sql.dataFrameDebugging.enabled": "false",
+}
+
+
+def local_settings(conf: Mapping[str, str], is_small: bool) -> dict[str, str]:
+    """`conf` holds the user's own settings, which will override these."""
+    os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+    # The other half is for the Python workers and for the search, which run outside the JVM.
+    heap = max(GIB, _memory() // 2)
+    settings = LOCAL_SETTINGS | {
+        "spark.driver.memory": f"{heap >> 20}m",
+        "spark.driver.defaultJavaOptions": " ".join(_java_options(heap, conf, is_small)),
+    }
+    if runs_this_python(conf):
+        settings["spark.python.daemon.module"] = "spark_seqpat.cli.daemon"
+    return settings
+
+
+def runs_this_python(conf: Mapping[str, str]) -> bool:
+    """Whether local workers will run the very installation that the command does."""
+    is_set_apart = "SPARK_HOME" in os.environ or "spark.pyspark.python" in conf
+    return os.environ.get("PYSPARK_PYTHON") == sys.executable and not is_set_apart
+
+
+@contextmanager
+def warming_up(spark: SparkSession) -> Iterator[None]:
+    """Start the Python workers on a spare core, while the driver is still looking at the files."""
+
+    def start_workers() -> None:
+        # Whatever fails here fails again in the real job, which then says why.
+        with suppress(Exception):
+            context = spark.sparkContext
+            context.parallelize([], context.defaultParallelism).foreachPartition(_load_kernels)
+
+    thread = threading.Thread(target=start_workers, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        thread.join()
+
+
+def _load_kernels(_: Iterable[object]) -> None:
+    import_module("spark_seqpat.engines.classic")
+
+
+def _java_options(heap: int, conf: Mapping[str, str], is_small: bool) -> Iterator[str]:
+    # Spark loads so many classes that Java's default would collect the whole heap several times.
+    yield "-XX:MetaspaceSize=256m"
+    if is_small:
+        # The run would end before Java's optimising compiler had paid for itself.
+        yield "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
+    else:
+        # Optimise the loops over rows, and not the planning code that runs a few thousand times.
+        yield "-XX:Tier4InvocationThreshold=200000 -XX:Tier4MinInvocationThreshold=20000"
+        yield "-XX:Tier4CompileThreshold=500000 -XX:Tier4BackEdgeThreshold=500000"
+    variables = ("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS", "SPARK_SUBMIT_OPTS")
+    given = [conf.get("spark.driver.extraJavaOptions", ""), *(os.getenv(v, "") for v in variables)]
+    if "spark.driver.memory" not in conf and not any("GC" in options for options in given):
+        # A scan makes short-lived objects at a great rate. A young generation of fixed size keeps
+        # them in the same memory, where Java's default would keep touching new pages.
+        young = min(heap // 4, (os.cpu_count() or 1) * 200 << 20)
+        yield f"-XX:+UseParallelGC -Xmn{young >> 20}m -Xms{min(heap, 4 * young) >> 20}m"
+        if sys.platform == "linux":
+            yield "-XX:+UseTransparentHugePages"
+
+
+def _memory() -> int:
+    """The machine's memory, or the container's share of it."""
+    limits = [psutil.virtual_memory().total]
+    for file in "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes":
+        with suppress(OSError, ValueError):
+            limits.append(int(Path(file).read_text()))
+    return int(min(limits))
