@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from spark_seqpat.kernels.blocks import beyond, first_purchases, keep, last_purchases
 from spark_seqpat.kernels.compiled import kernel, prefetch
@@ -18,6 +19,9 @@ from spark_seqpat.model.timing import FOREVER, Timing
 
 # Pairs handed back at a time, which bounds a task's memory however many items there are.
 PIECE = 1 << 20
+# Counting by rows takes a history's entries times its distinct items. With more entries than this,
+# its pairs are marked in a matrix of bits instead.
+LONG = 50_000
 
 
 def count_together(block: Block, items: int, window: int) -> Iterator[Counts]:
@@ -61,6 +65,12 @@ def count_pairs(
     `reach[0][u]` up to `reach[1][u]`; neither bound falls as u rises.
     """
     rows, columns = shape
+    is_long = np.diff(left.item_starts) > LONG
+    for history in np.flatnonzero(is_long):
+        baskets = range(left.histories[history], left.histories[history + 1])
+        yield from _pairs_of_one(left, right, reach, shape, ascending, baskets)
+    if is_long.any():
+        left = keep(left, np.repeat(~is_long, np.diff(left.item_starts)))
     row_starts, spans = _spans_by_row(left, right.baskets[reach[0]], right.baskets[reach[1]], rows)
     row = 0
     while row < rows:
@@ -69,6 +79,57 @@ def count_pairs(
             row, row_starts, spans, right.items, columns, ascending, keys, counts
         )
         yield Counts(keys[:size], counts[:size])
+
+
+def _pairs_of_one(
+    left: Block,
+    right: Block,
+    reach: tuple[Ints, Ints],
+    shape: tuple[int, int],
+    ascending: bool,
+    baskets: range,
+) -> Iterator[Counts]:
+    """Yield the pairs of one history, with a count of 1, some rows of the pair matrix at a time."""
+    rows, columns = shape
+    stripe = max(1, PIECE // columns)
+    for first_row in range(0, rows, stripe):
+        marks = np.zeros((min(stripe, rows - first_row), (columns + 63) >> 6), "<u8")
+        _mark_pairs(left, right, *reach, baskets.start, baskets.stop, first_row, marks)
+        a, b = np.nonzero(np.unpackbits(marks.view(np.uint8), axis=1, bitorder="little"))
+        keys = ((a + first_row) * columns + b)[(b > a + first_row) | (not ascending)]
+        yield Counts(keys, np.ones(len(keys), np.int64))
+
+
+@kernel
+def _mark_pairs(
+    left: Block,
+    right: Block,
+    reach_from: Ints,
+    reach_to: Ints,
+    first: int,
+    stop: int,
+    first_row: int,
+    marks: NDArray[np.uint64],
+) -> None:
+    """Set bit b of `marks[a - first_row]` for each pair (a, b) in the baskets `first:stop`.
+
+    `in_reach` has a bit for each item within the current basket's reach, and `times` says how
+    often it is there. The entries `low:high` of `right` are those.
+    """
+    in_reach, times = np.zeros(marks.shape[1], np.uint64), np.zeros(marks.shape[1] << 6, np.int32)
+    low = high = right.baskets[first]
+    for basket in range(first, stop):
+        while high < right.baskets[reach_to[basket]]:
+            item, high = right.items[high], high + 1
+            times[item] += 1
+            in_reach[item >> 6] |= np.uint64(1) << np.uint64(item & 63)
+        while low < min(high, right.baskets[reach_from[basket]]):
+            item, low = right.items[low], low + 1
+            times[item] -= 1
+            in_reach[item >> 6] ^= np.uint64(times[item] == 0) << np.uint64(item & 63)
+        for item in left.items[left.baskets[basket] : left.baskets[basket + 1]]:
+            if 0 <= item - first_row < len(marks):
+                marks[item - first_row] |= in_reach
 
 
 @kernel
@@ -119,7 +180,7 @@ def _count_rows(
     # One flag for 64 columns lets a sparse row be read out without visiting every column.
     touched = np.zeros((columns + 63) >> 6, np.bool_)
     size = 0
-    while row < len(row_starts) - 1 and size < PIECE:
+    while row < len(row_starts) - 1 and size + columns < len(keys):
         scanned = 0
         for span in range(row_starts[row], row_starts[row + 1]):
             # A row's spans lie all over the block, and waiting for each would be most of the work.

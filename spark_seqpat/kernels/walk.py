@@ -1,4 +1,4 @@
-"""The one trie walk: which patterns does each history contain, and where?
+"""The trie walk: which patterns does each history contain, and where?
 
 Counting, DynamicSome's on-the-fly step, the maximal phase, waits, matches and predictions all
 read its output.
@@ -13,6 +13,7 @@ import numpy as np
 
 from spark_seqpat.kernels.blocks import beyond
 from spark_seqpat.kernels.compiled import kernel
+from spark_seqpat.kernels.probe import probe
 from spark_seqpat.kernels.transform import Transformed, transform
 from spark_seqpat.model.block import Block
 from spark_seqpat.model.matcher import Matcher, Selection
@@ -23,6 +24,8 @@ from spark_seqpat.model.trie import Trie
 PIECE = 1 << 16
 # Testing a child costs about this much less than a binary search among the children.
 SEARCH_COST = 48
+# A history with more items than this, or under a window a tenth as many baskets, is probed instead.
+LONG = 50_000
 
 
 class Hits(NamedTuple):
@@ -65,9 +68,42 @@ class _Scratch(NamedTuple):
 def walk(block: Block, matcher: Matcher, trace: int = 0, latest: bool = False) -> Iterator[Hits]:
     """Find the patterns in each history, piece by piece. A piece's arrays are reused for the next.
 
-    The traced match is the one that ends earliest, or with `latest` the one that ends last. Each
-    earlier element then takes its earliest valid place.
+    The traced match is the one that ends earliest, with every element at its earliest valid place.
+    With `latest`, it is the last element alone, at its latest.
     """
+    is_long = np.diff(block.item_starts) > LONG
+    if matcher.timing.window:
+        is_long |= np.diff(block.histories) > LONG // 10
+    first = 0
+    for stop in [*np.flatnonzero(is_long).tolist(), len(is_long)]:
+        for hits in (
+            _walk_block(block.between(first, stop), matcher, trace, latest) if first < stop else ()
+        ):
+            yield _shifted(hits, first, block.histories[first])
+        if stop < len(is_long):
+            nodes, runs = probe(block.between(stop, stop + 1), matcher, trace, latest)
+            hits = Hits(0, np.array([0, len(nodes)], np.int32), nodes, runs)
+            yield _shifted(hits, stop, block.histories[stop])
+        first = stop + 1
+
+
+def find(
+    block: Block, selection: Selection, trace: int = 0, latest: bool = False
+) -> Iterator[Found]:
+    """Every (history, pattern) that matches, in pieces of whole histories."""
+    for hits in walk(block, selection.matcher, trace, latest):
+        numbers = selection.numbers.take(hits.nodes)
+        asked = np.flatnonzero(numbers >= 0)
+        histories = owners_of(hits.starts).take(asked) + hits.first_history
+        yield Found(histories, numbers.take(asked), hits.runs.take(asked, axis=0))
+
+
+def _shifted(hits: Hits, histories: int, baskets: int) -> Hits:
+    runs = hits.runs + baskets if baskets else hits.runs
+    return hits._replace(first_history=hits.first_history + histories, runs=runs)
+
+
+def _walk_block(block: Block, matcher: Matcher, trace: int, latest: bool) -> Iterator[Hits]:
     trie, timing = matcher.trie, matcher.timing
     gaps = _Gaps(beyond(block, timing.min_gap), beyond(block, timing.max_gap), timing.has_max_gap)
     # Without a maximum gap the earliest occurrence is the best, and no other needs keeping.
@@ -86,17 +122,6 @@ def walk(block: Block, matcher: Matcher, trace: int = 0, latest: bool = False) -
             size = starts[done]
             yield Hits(piece.first_history + history, starts[: done + 1], nodes[:size], runs[:size])
             history += done
-
-
-def find(
-    block: Block, selection: Selection, trace: int = 0, latest: bool = False
-) -> Iterator[Found]:
-    """Every (history, pattern) that matches, in pieces of whole histories."""
-    for hits in walk(block, selection.matcher, trace, latest):
-        numbers = selection.numbers.take(hits.nodes)
-        asked = np.flatnonzero(numbers >= 0)
-        histories = owners_of(hits.starts).take(asked) + hits.first_history
-        yield Found(histories, numbers.take(asked), hits.runs.take(asked, axis=0))
 
 
 @kernel

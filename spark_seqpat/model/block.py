@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from spark_seqpat.model.ragged import Ints, Ragged, changes, owners_of, starts_of
+from spark_seqpat.model.ragged import Ints, Ragged
 
 
 class Block(NamedTuple):
@@ -27,37 +26,11 @@ class Block(NamedTuple):
     times: Ints
 
     @classmethod
-    def of_events(cls, histories: Ints, times: Ints, items: Ints) -> Block:
-        """The sort phase within a block. History h owns events `histories[h]:histories[h + 1]`."""
-        owners = owners_of(histories)
-        if np.any((times[1:] < times[:-1]) & (owners[1:] == owners[:-1])):
-            order = np.lexsort((times, owners))
-            times, items = times[order], items[order]
-        opens = np.flatnonzero(changes(owners, times))
-        return cls(
-            np.searchsorted(opens, histories).astype(np.int32),
-            np.append(opens, len(items)).astype(np.int32),
-            items.astype(np.int32),
-            times[opens].astype(np.int64),
-        )
-
-    @classmethod
     def of_sequences(cls, histories: Ints, baskets: Ints, items: Ints) -> Block:
         """Histories whose times are the baskets' positions: 1, 2, and so on."""
         positions = np.arange(1, len(baskets)) - np.repeat(histories[:-1], np.diff(histories))
         histories, baskets, items = (part.astype(np.int32) for part in (histories, baskets, items))
         return cls(histories, baskets, items, positions.astype(np.int64))
-
-    @classmethod
-    def joined(cls, blocks: Sequence[Block]) -> Block:
-        if len(blocks) == 1:
-            return blocks[0]
-        return cls(
-            starts_of(np.concatenate([np.diff(block.histories) for block in blocks]), np.int32),
-            starts_of(np.concatenate([np.diff(block.baskets) for block in blocks]), np.int32),
-            np.concatenate([block.items for block in blocks]),
-            np.concatenate([block.times for block in blocks]),
-        )
 
     @property
     def item_starts(self) -> Ints:
@@ -74,11 +47,21 @@ class Block(NamedTuple):
             self.times[baskets.values],
         )
 
+    def between(self, first: int, stop: int) -> Block:
+        """These consecutive histories, without copying their items."""
+        histories = self.histories[first : stop + 1]
+        baskets = self.baskets[histories[0] : histories[-1] + 1]
+        items, times = (
+            self.items[baskets[0] : baskets[-1]],
+            self.times[histories[0] : histories[-1]],
+        )
+        return Block(histories - histories[0], baskets - baskets[0], items, times)
+
     def reversed(self) -> Block:
         """The block with time running backwards: its last basket becomes its first."""
         return Block(
             self.histories[-1] - self.histories[::-1],
             self.baskets[-1] - self.baskets[::-1],
             self.items[::-1].copy(),
-            -self.times[::-1],
+            ~self.times[::-1],  # not minus, which the least int64 does not survive
         )

@@ -13,11 +13,13 @@ from spark_seqpat.model.trie import Trie, build_trie
 
 
 class LitemsetMap(NamedTuple):
-    """The litemset mapping: a trie over items, and each node's litemset number or -1."""
+    """The litemset mapping, from items to litemsets and back."""
 
-    trie: Trie
-    numbers: Ints
+    trie: Trie  # over items
+    numbers: Ints  # int32, by node of that trie: its litemset, or -1
     litemsets: int
+    starts: Ints  # int64: litemset n has items[starts[n]:starts[n + 1]]
+    items: Ints  # int32
 
     @classmethod
     def of(cls, litemsets: Ragged) -> LitemsetMap:
@@ -25,7 +27,7 @@ class LitemsetMap(NamedTuple):
         trie, nodes = build_trie(litemsets, int(litemsets.values.max(initial=0)) + 1)
         numbers = np.full(trie.nodes, -1, np.int32)
         numbers[nodes] = np.arange(len(litemsets))
-        return cls(trie, numbers, len(litemsets))
+        return cls(trie, numbers, len(litemsets), litemsets.starts, litemsets.values)
 
 
 class Matcher(NamedTuple):
