@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_seqpat.kernels.blocks import keep
+from spark_seqpat.kernels.blocks import beyond, keep
 from spark_seqpat.model.block import Block
 from spark_seqpat.model.ragged import owners_of
-from spark_seqpat.model.timing import FOREVER
 
 
 class RequiredItems(NamedTuple):
@@ -25,18 +24,20 @@ def narrow(block: Block, required: RequiredItems, window: int) -> Block:
     so the search still finds them. Other patterns become rarer, which shrinks the search.
     """
     history_of, basket_of = owners_of(block.histories), owners_of(block.baskets)
-    useful = np.ones(len(block.times), np.bool_)
+    places, past_window = np.arange(len(block.times)), beyond(block, window)
+    useful = np.ones(len(places), np.bool_)
     for role, item in required._asdict().items():
         if item is None:
             continue
+        # The first and the last basket with the item, in each basket's history.
         baskets = basket_of[block.items == item]
-        first = np.full(len(block.histories) - 1, FOREVER)
-        last = -first
-        np.minimum.at(first, history_of[baskets], block.times[baskets])
-        np.maximum.at(last, history_of[baskets], block.times[baskets])
-        useful &= (first <= last)[history_of]
+        first, last = np.full((2, len(block.histories) - 1), [[len(places) - 1], [-1]])
+        np.minimum.at(first, history_of[baskets], baskets)
+        np.maximum.at(last, history_of[baskets], baskets)
+        first, last = first[history_of], last[history_of]
+        useful &= last >= 0
         if role == "starts_with":
-            useful &= first[history_of] - block.times <= window
+            useful &= first < past_window
         if role == "ends_with":
-            useful &= block.times - last[history_of] <= window
+            useful &= places < past_window[last]
     return keep(block, useful[basket_of])

@@ -26,6 +26,8 @@ from spark_seqpat.model.vocabulary import Vocabulary
 
 # Made-up customers that steady a share of few. docs/weekly-list.md says how they were chosen.
 NON_FOLLOWERS, AVERAGE_BUYERS = 20, 10
+# The greatest float that fits an int64.
+_LONGEST = 2.0**63 - 1024
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ def catalogue_of(tables: Tables, request: Request) -> Catalogue:
 
     unit = SECOND if clock.instants else 1
     columns = (rules[f"wait_{name}"].to_numpy()[rule] for name in ("p25", "median", "p75"))
-    waits = np.array([np.rint(column).astype(np.int64) * unit for column in columns])
+    waits = np.array([np.rint(np.minimum(c, _LONGEST)).astype(np.int64) * unit for c in columns])
     offers = Offers(
         starts=starts_of(np.bincount(nodes[rule], minlength=matcher.trie.nodes)),
         items=item,

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from spark_seqpat.kernels.compiled import kernel
 from spark_seqpat.model.block import Block
 from spark_seqpat.model.ragged import Ints, Mask
+from spark_seqpat.model.timing import FOREVER
 
 
 def keep(block: Block, items: Mask) -> Block:
@@ -40,7 +41,9 @@ def beyond(block: Block, span: int) -> Ints:
     """For each basket, the first one more than `span` later, or else the end of its history."""
     if span == 0:
         return np.arange(1, len(block.baskets), dtype=np.int32)
-    return _beyond(block.histories, block.times, span)
+    if span == FOREVER:
+        return np.repeat(block.histories[1:], np.diff(block.histories))
+    return _beyond(block.histories, block.times, np.uint64(span))
 
 
 @kernel
@@ -99,12 +102,13 @@ def _first_seen(starts: Ints, items: Ints, alphabet: int) -> Mask:
 
 
 @kernel
-def _beyond(histories: Ints, times: Ints, span: int) -> Ints:
+def _beyond(histories: Ints, times: Ints, span: np.uint64) -> Ints:
+    """A difference of times is unsigned, since it may be twice the greatest int64."""
     beyond = np.empty(len(times), np.int32)
     for history in range(len(histories) - 1):
         later, stop = histories[history], histories[history + 1]
         for basket in range(histories[history], stop):
-            while later < stop and times[later] - times[basket] <= span:
+            while later < stop and np.uint64(times[later] - times[basket]) <= span:
                 later += 1
             beyond[basket] = later
     return beyond

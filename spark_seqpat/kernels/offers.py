@@ -12,7 +12,8 @@ from spark_seqpat.kernels.compiled import kernel
 from spark_seqpat.kernels.walk import Hits, walk
 from spark_seqpat.model.block import Block
 from spark_seqpat.model.matcher import Matcher
-from spark_seqpat.model.ragged import Ints, Ragged
+from spark_seqpat.model.ragged import Index, Ints, Ragged
+from spark_seqpat.model.timing import FOREVER
 
 FILLER = -1
 
@@ -100,9 +101,9 @@ def _rank(
         count = 0
         for hit in range(hits.starts[local], hits.starts[local + 1]):
             node, begin, end = hits.nodes[hit], hits.runs[hit, 0, 0], hits.runs[hit, 0, 1]
-            if now[history] - block.times[begin] > max_gap:
+            if _since(block.times[begin], now[history]) > max_gap:
                 continue
-            waited, applied = now[history] - block.times[end], 0
+            waited, applied = _since(block.times[end], now[history]), 0
             for offer in range(offers.starts[node], offers.starts[node + 1]):
                 if applied == offers.enough:
                     break
@@ -146,6 +147,12 @@ def _rank(
                 best[item] = -1
         local += 1
     return local, size
+
+
+@kernel
+def _since(time: Index, now: Index) -> Index:
+    """Return `now - time`, or the greatest int64 if it is more than that."""
+    return FOREVER if now >= 0 and time < now - FOREVER else now - time
 
 
 @kernel

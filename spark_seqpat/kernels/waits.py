@@ -16,6 +16,7 @@ from spark_seqpat.model.block import Block
 from spark_seqpat.model.counts import Counts
 from spark_seqpat.model.matcher import Selection
 from spark_seqpat.model.ragged import Ints, starts_of
+from spark_seqpat.model.timing import FOREVER
 
 BINS = 1 << 10
 # Waits that are held before they are sorted into counts.
@@ -27,7 +28,7 @@ _FIRST_BIN = 1023 << 4
 def count_waits(block: Block, rules: Selection, tick: int) -> Iterator[Counts]:
     """Each customer's wait for each rule, under the key `rule * BINS + bin`."""
     held: list[Ints] = []
-    size, times = 0, block.times // tick
+    size, times = 0, block.times // min(tick, FOREVER)
     for hits in walk(block, rules.matcher, trace=2):
         held.append(_keys(hits.nodes, hits.runs, rules.numbers, times))
         if (size := size + len(held[-1])) >= HELD:
@@ -57,7 +58,7 @@ def _keys(nodes: Ints, runs: Ints, rules: Ints, times: Ints) -> Ints:
     for hit in range(len(nodes)):
         rule = rules[np.uintp(nodes[hit])]
         if rule >= 0:
-            wait = np.float64(times[runs[hit, 0, 1]] - times[runs[hit, 1, 1]])
-            keys[size] = rule * BINS + (wait.view(np.int64) >> _SHIFT) - _FIRST_BIN
+            wait = np.float64(np.uint64(times[runs[hit, 0, 1]] - times[runs[hit, 1, 1]]))
+            keys[size] = rule * BINS + min((wait.view(np.int64) >> _SHIFT) - _FIRST_BIN, BINS - 1)
             size += 1
     return keys[:size]

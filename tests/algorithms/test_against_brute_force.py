@@ -13,7 +13,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::spark_seqpat.SeqpatWarning")
 ALGORITHMS = ["apriori-all", "apriori-some", "dynamic-some", "gsp"]
 
 
-@pytest.fixture(params=["roomy", "cramped"])
+@pytest.fixture(params=["roomy", "cramped", "long histories"])
 def budgets(request, monkeypatch):
     """Cramped budgets send small inputs down the paths that large ones take."""
     if request.param == "cramped":
@@ -26,6 +26,10 @@ def budgets(request, monkeypatch):
             (transform, "PIECE", 4),
         ]:
             monkeypatch.setattr(module, name, value)
+    if request.param == "long histories":
+        monkeypatch.setattr(walk, "LONG", 5)
+        monkeypatch.setattr(pairs, "LONG", 4)
+        monkeypatch.setattr(pairs, "PIECE", 8)
 
 
 def agree(histories, groups=None, **options):
@@ -86,6 +90,12 @@ def test_histories_of_more_than_64_baskets(seed, options):
     first, second, third = some.random_histories(seed, customers=(3, 3), items="abc")
     long = [(time - 70, {"z"}) for time in range(70)] + first
     agree([long, [(0, {"z"}), *second], third], min_count=2, max_length=3, **options)
+
+
+@given(some.histories, some.gaps, some.filters)
+def test_times_at_both_ends_of_int64(histories, gaps, filters):
+    ends = [[(t - 2**63 - 1 if t < 6 else t + 2**63 - 31, b) for t, b in h] for h in histories]
+    agree(ends, min_count=2, max_items=4, min_confidence=0, **gaps, **filters)
 
 
 def test_a_basket_of_thousands_of_items():

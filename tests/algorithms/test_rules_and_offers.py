@@ -21,9 +21,17 @@ from spark_seqpat.analysis.catalogue import Request, catalogue_of
 from spark_seqpat.analysis.match import match, patterns_named
 from spark_seqpat.analysis.mining import mine_histories
 from spark_seqpat.analysis.predict import predict
+from spark_seqpat.kernels import walk
 from spark_seqpat.model.passes import PassLog
 
 pytestmark = pytest.mark.filterwarnings("ignore::spark_seqpat.SeqpatWarning")
+
+
+@pytest.fixture(autouse=True, params=["walked", "probed"])
+def search(request, monkeypatch):
+    """Some histories, and not all, count as long."""
+    if request.param == "probed":
+        monkeypatch.setattr(walk, "LONG", 5)
 
 
 def mine_rules(histories, **options):
@@ -160,6 +168,16 @@ def test_predictions(mined, customers, options, request_, excluded):
         )
         assert [row["item"] for row in listed] == [item for item, _ in expected]
         assert [row["score"] for row in listed] == pytest.approx([score for _, score in expected])
+
+
+def test_a_wait_from_one_end_of_int64_to_the_other():
+    first, last = -(2**63), 2**63 - 1
+    tables = mine_rules([[(first, {"a"}), (last, {"b"})]] * 2, min_confidence=0)
+    assert tables.rules["wait_median"][0].as_py() == pytest.approx(2**64, rel=0.032)
+    prepared = in_memory.histories_of([[(first, {"a"})], [(last, {"a"})]], tables.settings)
+    offers = predict(catalogue_of(tables, Request(top=1)), prepared, None)
+    assert offers["rule"].to_pylist() == ["a → b"] * 2
+    assert last in offers["due_at"].to_pylist()
 
 
 @given(some.histories, st.integers(2, 9), st.integers(1, 6), st.integers(1, 3))
