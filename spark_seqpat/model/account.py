@@ -101,7 +101,7 @@ class Account:
         tests = " ".join(f"OR {name} IS NULL" for name in names)
         return (
             f"{option('where')} was neither true nor false where {' or '.join(names)} is empty. "
-            f"To keep those rows, add: {tests}"
+            f"To keep those rows, add to the test on that column: {tests}"
         )
 
     def first_bad(self, skip_bad_rows: bool) -> Reason | None:

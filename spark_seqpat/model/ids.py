@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Sequence
 
 import pyarrow as pa
@@ -41,14 +42,22 @@ def cleaned(texts: pa.Array, missing: Sequence[str]) -> pa.Array:
 
 
 def id_keys(ids: pa.Array) -> pa.Array:
-    """Return what ids are compared by. pandas writes 17850 as 17850.0 if any id is missing.
+    """Return what ids are compared by.
+
+    pandas writes 17850 as 17850.0 if any id is missing, and macOS writes é as e and an accent.
 
     >>> id_keys(pa.array(["17850.0", "17850", "007", "2.50"])).to_pylist()
     ['17850', '17850', '007', '2.50']
     """
-    if not pa.types.is_string(ids.type) or not pc.any(pc.match_substring(ids, ".0")).as_py():
+    if not pa.types.is_string(ids.type):
         return ids
-    return pc.replace_substring_regex(ids, WHOLE_WITH_POINT, r"\1")
+    if pc.any(pc.match_substring(ids, ".0")).as_py():
+        ids = pc.replace_substring_regex(ids, WHOLE_WITH_POINT, r"\1")
+    accented = pc.invert(pc.string_is_ascii(ids)).fill_null(False)
+    if pc.any(accented).as_py():
+        composed = [unicodedata.normalize("NFC", text) for text in ids.filter(accented).to_pylist()]
+        ids = pc.replace_with_mask(ids, accented, pa.array(composed, pa.string()))
+    return ids
 
 
 def places_in(ids: pa.Array, known: pa.Array) -> Ints:

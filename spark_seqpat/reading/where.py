@@ -200,6 +200,8 @@ def _folder_columns(df: DataFrame) -> set[str]:
 def _written_number(text: Column, decimal_comma: bool) -> Column:
     """2.55, 2,55, 1,234.50 or 1.234,50. Only the likes of 1,234 depend on `decimal_comma`."""
     digits = F.regexp_replace(text, r"[ \u00a0\u202f'$£€₽]", "")
+    # Accounts write a negative number as (1), 1- or with a true minus sign.
+    digits = F.regexp_replace(digits, r"^\((.+)\)$|^(.+)-$|^−(.+)$", "-$1$2$3")
     groups = "{2,}" if decimal_comma else "+"
     english = rf"^[+-]?[1-9]\d{{0,2}}((,\d{{3}}){groups}|(,\d{{3}})+\.\d*)$"
     continental = r"^[+-]?(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+$"

@@ -91,7 +91,7 @@ CASES = {
     ),
     "times with and without a zone": (ZONES, [*LONG, "--timezone", "Europe/Berlin"], ""),
     "an unused column that Spark lacks": (
-        two_files({"at": [time(9)] * 2, "n": pa.array([1, 2], pa.float16())}, {}),
+        two_files({"at": [time(9)] * 2, "n": pa.array([1, 2], pa.uint32())}, {}),
         LONG,
         "",
     ),
@@ -137,7 +137,7 @@ CASES = {
         },
         [*LONG, "--where", "`Its status` != 'refunded'"],
         "1 with no value for --where. --where was neither true nor false where `Its status` is "
-        "empty. To keep those rows, add: OR `Its status` IS NULL",
+        "empty. To keep those rows, add to the test on that column: OR `Its status` IS NULL",
     ),
     "no header": (
         {"log": text(TEA_THEN_MILK, None)},

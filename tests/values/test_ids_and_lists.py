@@ -54,6 +54,11 @@ def test_an_id_that_pandas_gave_a_point_is_the_same_customer():
     assert read(rows)[0] == [("07", 3, "d"), ("7", 1, "a"), ("7", 2, "c"), ("8.0", 1, "b")]
 
 
+def test_an_accent_may_be_written_in_either_way():
+    events, _ = read({"customer": ["Zo\u00eb", "Zoe\u0308"], "time": [1, 2], "item": ["a", "b"]})
+    assert len({customer for customer, *_ in events}) == 1
+
+
 @pytest.mark.parametrize(
     ("column", "cell", "expected"),
     [
