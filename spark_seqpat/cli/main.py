@@ -11,6 +11,7 @@ import rich_click as click
 
 from spark_seqpat import __version__
 from spark_seqpat.cli import commands, stored
+from spark_seqpat.cli.interrupt import quiet_interrupts
 from spark_seqpat.cli.terminal import say
 from spark_seqpat.model.errors import SeqpatError, SeqpatWarning
 from spark_seqpat.model.naming import as_flags
@@ -46,7 +47,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         # Exports must hold any item, whatever the locale.
         sys.stdout.reconfigure(encoding="utf-8")
     try:
-        with as_flags(), warnings.catch_warnings():
+        with quiet_interrupts(), as_flags(), warnings.catch_warnings():
             warnings.simplefilter("always", SeqpatWarning)
             warnings.showwarning = _show_warning
             seqpat.main(arguments, prog_name="seqpat")

@@ -17,6 +17,7 @@ from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
 from spark_seqpat.cli.failures import in_one_line
+from spark_seqpat.cli.interrupt import take_interrupts
 from spark_seqpat.cli.java import check_java
 from spark_seqpat.cli.local import local_settings, runs_this_python, warming_up
 from spark_seqpat.engines.session import NEEDS_CLASSIC, trust_executors
@@ -73,6 +74,7 @@ def spark_session(
             raise SetupError(
                 f"Spark did not start: {cause.strip()} (--verbose shows its log)"
             ) from None
+        take_interrupts()
         _configure(spark, verbose)
         is_ours = is_local and runs_this_python(conf)
         if is_ours:
