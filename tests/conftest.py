@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import HealthCheck, settings
 
+import object_store
 import spark_seqpat
 from logs import EXAMPLE, EXAMPLE_COLUMNS
 
@@ -36,7 +37,10 @@ def spark(tmp_path_factory):
     from spark_seqpat.cli.local import LOCAL_SETTINGS
     from spark_seqpat.cli.session import COMMAND_SETTINGS, DEFAULT_SETTINGS
 
+    classes = tmp_path_factory.mktemp("classes")
     options = {
+        **object_store.SETTINGS,
+        "spark.driver.extraClassPath": str(classes),
         **DEFAULT_SETTINGS,
         **LOCAL_SETTINGS,
         **COMMAND_SETTINGS,
@@ -51,6 +55,7 @@ def spark(tmp_path_factory):
     }
     session = SparkSession.builder.config(map=options).master("local[2]").getOrCreate()
     session.sparkContext.setLogLevel("OFF")
+    object_store.compile_into(session, classes)
     yield session
     session.stop()
 

@@ -5,6 +5,8 @@ from pathlib import Path
 from chispa import assert_df_equality
 
 from brute_force import history, parse
+from spark_seqpat.engines.files import Files
+from spark_seqpat.results.folder import load_result
 
 ROOT = Path(__file__).parent.parent
 EXAMPLE = ROOT / "examples" / "building_supplies.csv"
@@ -78,3 +80,11 @@ def retail_answer(data):
         line.split("\t") for line in (data / "online_retail.2pct.tsv").read_text().splitlines()[1:]
     )
     return {parse(pattern): int(freq) for pattern, freq, _, maximal in rows if maximal == "1"}
+
+
+LOCAL_FILES = Files(None, default_is_local=True)
+
+
+def read_folder(path):
+    """A stored result's tables, without Spark."""
+    return load_result(LOCAL_FILES, str(path))

@@ -8,12 +8,23 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import psutil
+from pyspark.sql import SparkSession
+
+from spark_seqpat.engines.files import Files
+from spark_seqpat.model.tables import Tables
+from spark_seqpat.results.folder import load_result
 
 Answer = TypeVar("Answer")
 SEQPAT = [sys.executable, "-c", "from spark_seqpat.cli.main import main; main()"]
+
+
+def read_folder(path: Path) -> Tables:
+    """A result that a command stored on this machine."""
+    return load_result(Files(SparkSession.active), f"file:{path}")
 
 
 def timed(run: Callable[[], Answer]) -> tuple[float, Answer]:

@@ -12,11 +12,10 @@ from typing import Any
 import pyarrow.parquet as pq
 from pyspark.sql import DataFrame, SparkSession
 
-from bench.measure import SEQPAT, run_command, table, timed
+from bench.measure import SEQPAT, read_folder, run_command, table, timed
 from bench.mllib_job import prefix_span
 from bench.workloads import RETAIL_FLAGS, WORKLOADS, Places, cached, sequences
 from spark_seqpat import mine
-from spark_seqpat.results.folder import read_folder
 
 Answer = dict[tuple[frozenset[Any], ...], int]
 

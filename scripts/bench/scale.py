@@ -13,9 +13,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from bench.measure import SEQPAT, run_command, table
+from bench.measure import SEQPAT, read_folder, run_command, table
 from bench.workloads import JOURNEY_FLAGS, QUEST_FLAGS, Places
-from spark_seqpat.results.folder import read_folder
 
 HEADINGS = [
     "Run",

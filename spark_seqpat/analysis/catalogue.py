@@ -63,7 +63,9 @@ def catalogue_of(tables: Tables, request: Request) -> Catalogue:
 
     consequents = rules["consequent"].combine_chunks()
     rule = pc.list_parent_indices(consequents).to_numpy()
-    item = pc.index_in(consequents.flatten(), vocabulary.items).to_numpy()
+    item = pc.index_in(
+        consequents.flatten().cast(vocabulary.items.type), vocabulary.items
+    ).to_numpy()
     score = _steadied_confidence(rules)[rule] * _trend(recent, vocabulary.freq)[item]
     lookup = ItemLookup(tables.items, tables.taxonomy)
     named = None if request.items is None else _named_items(lookup, request.items)

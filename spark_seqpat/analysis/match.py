@@ -73,8 +73,8 @@ def _match_rows(
         yield pa.record_batch(
             {
                 "customer": baskets.customers.take(found.histories),
-                "pattern_id": wanted.ids.take(found.patterns),
-                "pattern": wanted.texts.take(found.patterns),
+                "pattern_id": wanted.ids.take(found.patterns).cast(pa.string()),
+                "pattern": wanted.texts.take(found.patterns).cast(pa.string()),
                 "begins": pa.ListArray.from_arrays(starts, times.take(runs[:, 0])),
                 "times": pa.ListArray.from_arrays(starts, times.take(runs[:, 1])),
             }

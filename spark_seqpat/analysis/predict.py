@@ -81,8 +81,8 @@ def _offer_rows(
                 "label": catalogue.labels.take(items),
                 "score": pc.take(catalogue.offers.scores, offer),
                 "reason": pc.if_else(filler, "best seller", "rule"),
-                "rule": catalogue.rules.take(offer),
-                "rule_id": catalogue.rule_ids.take(offer),
+                "rule": catalogue.rules.take(offer).cast(pa.string()),
+                "rule_id": catalogue.rule_ids.take(offer).cast(pa.string()),
                 **dict(zip(TIMES, typed, strict=True)),
             }
         )

@@ -51,6 +51,7 @@ def evaluate(
     splits = [splits] if isinstance(splits, str) else splits
     runs = [(split, Settings.of(given | {"until": split})) for split in splits]
     (events, spark), scores = opened(df), list[Score]()
+    remember = remembering(spark, checkpoint)
     with ExitStack() as release:
         with PassLog(progress).record(Pass("sort")), described(spark, "sort"):
             prepared = release.enter_context(
@@ -59,7 +60,7 @@ def evaluate(
         for split, settings in runs:
             whole = prepared.histories.with_dates() if settings.needs_dates else prepared.histories
             with described(spark, f"the split at {split}"):
-                before, remember = whole.within(until=split), remembering(spark, checkpoint)
+                before = whole.within(until=split)
                 tables = mine_histories(before, settings, PassLog(progress), remember)
                 scores += score_split(tables, before, split, horizon, top)
     return scores

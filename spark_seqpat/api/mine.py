@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from contextlib import ExitStack
-from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING
 
@@ -18,7 +17,7 @@ from spark_seqpat.engines.files import Files
 from spark_seqpat.engines.session import described
 from spark_seqpat.model.passes import Pass, PassLog, Progress
 from spark_seqpat.model.settings import Settings
-from spark_seqpat.results.checkpoint import Checkpointed
+from spark_seqpat.results.checkpoint import Checkpoint
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -45,6 +44,7 @@ def mine(
     """
     settings, passes = Settings.of(with_reading_of(df, options)), PassLog(progress)
     events, spark = opened(df)
+    remember = remembering(spark, checkpoint)
     with ExitStack() as release:
         # 1. Sort: rows become histories, and their items are counted.
         with passes.record(Pass("sort")) as step, described(spark, passes.job_name(step)):
@@ -54,9 +54,9 @@ def mine(
             )
             step.frequent = len(frequent_items(histories.census, settings))
         # 2 to 5. Litemsets, transformation, sequences and the maximal phase.
-        tables = mine_histories(histories, settings, passes, remembering(spark, checkpoint))
+        tables = mine_histories(histories, settings, passes, remember)
     return Result(spark, tables, source=prepared.source)
 
 
 def remembering(spark: SparkSession, folder: str | PathLike[str] | None) -> Remember | None:
-    return None if folder is None else partial(Checkpointed, Files(spark), str(folder))
+    return None if folder is None else Checkpoint(Files.of(spark), str(folder))

@@ -24,7 +24,7 @@ from spark_seqpat.model.timing import Moment
 from spark_seqpat.reading.side_tables import read_earlier_offers
 from spark_seqpat.report.page import notebook_html, report_html
 from spark_seqpat.report.summary import headline
-from spark_seqpat.results.publish import claim, load_result, save_result
+from spark_seqpat.results.folder import ResultFolder, load_result
 
 
 class Result:
@@ -52,10 +52,11 @@ class Result:
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write a folder, on any file system that Spark reads. It is never left half-written."""
-        files = Files(self._spark)
         inputs = map(unquote, self._source.inputFiles()) if self._source is not None else ()
-        claim(files, str(path), overwrite, inputs)
-        save_result(files, self.tables, report_html(self.tables), str(path))
+        folder = ResultFolder(
+            Files.of(self._spark), str(path), self.tables.settings, overwrite, inputs
+        )
+        folder.save(self.tables, report_html(self.tables))
 
     def predict(
         self,
@@ -109,4 +110,4 @@ class Result:
 
 def load(spark: SparkSession, path: str | PathLike[str]) -> Result:
     """Open a saved result."""
-    return Result(spark, load_result(Files(spark), str(path)))
+    return Result(spark, load_result(Files.of(spark), str(path)))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from pyspark.sql import DataFrame
@@ -16,9 +17,10 @@ from spark_seqpat.cli.terminal import print_table, say
 from spark_seqpat.model.account import counted
 from spark_seqpat.model.errors import UsageError
 from spark_seqpat.model.lookup import ItemLookup
+from spark_seqpat.model.paths import shown
 from spark_seqpat.model.settings import Settings
 from spark_seqpat.model.tables import Tables
-from spark_seqpat.results.lists import claim_list, write_list
+from spark_seqpat.results.lists import claimed_list
 
 PREVIEW = 30
 
@@ -32,9 +34,8 @@ def run_predict(result: str, given: dict[str, Any]) -> None:
     exclude = (
         _earlier_offers(inputs, given["exclude"], tables.settings) if given["exclude"] else None
     )
-    if output:
-        claim_list(inputs.files, output, bool(given["overwrite"]), inputs.paths(result))
-    rows = Result(inputs.spark, tables).predict(
+    offers = partial(
+        Result(inputs.spark, tables).predict,
         df,
         top=given["top"] or 10,
         as_of=given["as_of"],
@@ -43,10 +44,16 @@ def run_predict(result: str, given: dict[str, Any]) -> None:
         exclude=exclude,
         items=_on_offer(given["items"], tables) if given["items"] else None,
     )
-    if output:
-        write_list(inputs.files, rows, output, given["output_format"])
-        say(f"Saved in {output}.")
+    if not output:
+        _preview(offers())
         return
+    how = given["output_format"], bool(given["overwrite"]), inputs.paths(result)
+    with claimed_list(inputs.files, output, *how) as publish:
+        publish(offers())
+    say(f"Saved in {shown(output)}.")
+
+
+def _preview(rows: DataFrame) -> None:
     first = (
         rows.withColumn("due", rows.due_at.cast("string")).orderBy("customer", "rank").take(PREVIEW)
     )

@@ -1,14 +1,33 @@
-"""A failed Spark job as one line, in place of a hundred lines of Java."""
+"""A failure as one line that is safe to print, in place of a hundred lines of Java."""
 
 import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
 
 from spark_seqpat.model.errors import InputError, LimitError, SeqpatError
+from spark_seqpat.model.paths import without_secrets
 
 _CAUSE = re.compile(r"\w+(Exception|Error)\b.*:|^\[[A-Z_.]+\]")
+_HARMLESS = re.compile(
+    r"(?i)url|dbtable|driver|sep|delimiter|spark\.master|spark\.\w+\.(memory|cores)"
+)
 _FILE = re.compile(r"(?:while reading file|footer for file:?) (\S+?)\.?(?:\s|$)")
 _BAD_DATA = re.compile(
     r"CAST_INVALID_INPUT|DIVIDE_BY_ZERO|EOFException: Unexpected end|ZipException"
 )
+
+
+@contextmanager
+def hiding_secrets(options: Mapping[str, Any]) -> Iterator[None]:
+    """A driver or a file system may quote its URL or its options in a message."""
+    try:
+        yield
+    except SeqpatError as error:
+        settings = {**(options.get("option") or {}), **(options.get("conf") or {})}
+        values = [value for key, value in settings.items() if not _HARMLESS.fullmatch(key)]
+        urls = [*options.get("input", ()), *filter(None, [settings.get("url")])]
+        raise type(error)(without_secrets(str(error), urls, values)) from None
 
 
 def in_one_line(error: Exception) -> SeqpatError:

@@ -10,7 +10,7 @@ from pyspark.sql import DataFrame
 
 from spark_seqpat.cli.places import Places
 from spark_seqpat.model.errors import UsageError
-from spark_seqpat.model.paths import is_local, local_path
+from spark_seqpat.model.paths import TABLE, local_path, may_be_local
 from spark_seqpat.model.reading_options import ReadingOptions
 from spark_seqpat.model.settings import Settings
 from spark_seqpat.reading.formats import is_read_from_files, read_source
@@ -20,7 +20,6 @@ from spark_seqpat.reading.source import Source
 from spark_seqpat.reading.spmf import SEQUENCE
 from spark_seqpat.reading.where import columns_in
 
-TABLE = "table:"
 # Bytes of text that hold about a million rows. Other files may be thirty times as dense.
 SMALL_TEXT = 100 << 20
 
@@ -45,7 +44,7 @@ class Inputs(Places):
     @property
     def is_small(self) -> bool:
         paths, size = [*self.options.get("input", ()), *self.options.get("join", ())], 0
-        if not paths or not all(is_local(path) and local_path(path).exists() for path in paths):
+        if not paths or not all(may_be_local(path) and local_path(path).exists() for path in paths):
             return False
         for top in map(local_path, paths):
             for file in top.rglob("*") if top.is_dir() else [top]:
@@ -99,6 +98,6 @@ class Inputs(Places):
 
 
 def _may_be_spmf(path: str) -> bool:
-    if is_local(path) and local_path(path).is_dir():
+    if may_be_local(path) and local_path(path).is_dir():
         return any(local_path(path).rglob("*.spmf*"))
     return re.search(r"(?i)\.(spmf|txt)(\.gz|\.bz2)?$", path) is not None

@@ -17,9 +17,10 @@ from spark_seqpat.model.paths import shown
 from spark_seqpat.model.settings import Settings
 from spark_seqpat.model.tables import Tables
 from spark_seqpat.report import summary
+from spark_seqpat.report.page import report_html
 from spark_seqpat.results.exports import export
-from spark_seqpat.results.lists import claim_parts, write_parts
-from spark_seqpat.results.publish import claim
+from spark_seqpat.results.folder import ResultFolder
+from spark_seqpat.results.lists import claim_parts
 
 
 def run_mine(given: dict[str, Any]) -> None:
@@ -28,14 +29,14 @@ def run_mine(given: dict[str, Any]) -> None:
     settings = Settings.of(options)
     with pass_display() as progress:
         df, taxonomy = inputs.log(settings), inputs.taxonomy(settings)
-        if output:
-            # Saving checks again, but a bad path should not cost a whole run.
-            claim(inputs.files, output, bool(given["overwrite"]), inputs.paths(given["taxonomy"]))
+        # Claimed before mining, so that a bad path costs no run, and a rival run is noticed.
+        overwrite, paths = bool(given["overwrite"]), inputs.paths(given["taxonomy"])
+        folder = ResultFolder(inputs.files, output, settings, overwrite, paths) if output else None
         result = spark_seqpat.mine(
             df, taxonomy=taxonomy, checkpoint=given["checkpoint"], progress=progress, **options
         )
-    if output:
-        result.save(output, overwrite=bool(given["overwrite"]))
+    if folder:
+        folder.save(result.tables, report_html(result.tables))
     _print_summary(result.tables, given["limit"] or SHOWN)
     if output:
         say(f"Saved in {shown(output)}. Open report.html there, or use seqpat show.")
@@ -93,6 +94,5 @@ def run_generate(output: str, given: dict[str, Any]) -> None:
     wanted = Quest(**{name: value for name, value in named.items() if value is not None})
     inputs = Inputs(given)
     rows = generate(inputs.spark, wanted)
-    claim_parts(inputs.files, output, bool(given["overwrite"]), ())
-    write_parts(inputs.files, rows, output, "parquet")
-    say(f"Wrote {wanted.customers:,} customers to {output}, as customer, time and item.")
+    claim_parts(inputs.files, output, "parquet", bool(given["overwrite"]))(rows)
+    say(f"Wrote {wanted.customers:,} customers to {shown(output)}, as customer, time and item.")

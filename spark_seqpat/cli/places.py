@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-import tempfile
+import importlib.util
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,15 +12,25 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from spark_seqpat.model.errors import UsageError
-from spark_seqpat.model.paths import is_local, local_path, shown
+from spark_seqpat.cli.failures import hiding_secrets
+from spark_seqpat.engines.files import Files, failing_as
+from spark_seqpat.model.errors import InputError
+from spark_seqpat.model.paths import shown
 from spark_seqpat.model.tables import Tables
-from spark_seqpat.results.folder import MANIFEST, read_folder
+from spark_seqpat.results.folder import has_result, load_result
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-    from spark_seqpat.engines.files import Files
+# The first is set by spark-submit.
+_CONFIGURING = (
+    "PYSPARK_GATEWAY_PORT",
+    "PYSPARK_SUBMIT_ARGS",
+    "SPARK_CONF_DIR",
+    "HADOOP_CONF_DIR",
+    "YARN_CONF_DIR",
+)
+_CONFIGURATION_FILES = ("spark-defaults.conf", "spark-env.sh", "core-site.xml")
 
 
 @dataclass
@@ -35,7 +46,9 @@ class Places:
         session = spark_session(
             given.get("master"), given.get("conf") or {}, bool(given.get("verbose")), self.is_small
         )
-        return click.get_current_context().with_resource(session)
+        context = click.get_current_context()
+        context.with_resource(hiding_secrets(given))
+        return context.with_resource(session)
 
     @property
     def is_small(self) -> bool:
@@ -44,53 +57,23 @@ class Places:
 
     @cached_property
     def files(self) -> Files:
-        from spark_seqpat.engines.files import Files
+        return Files(lambda: self.spark, default_is_local=self.default_is_local)
 
-        return Files(self.spark)
+    @property
+    def default_is_local(self) -> bool:
+        """Whether nothing could give Spark another default file system than this machine's."""
+        if self.options.get("conf") or any(name in os.environ for name in _CONFIGURING):
+            return False
+        pyspark = importlib.util.find_spec("pyspark")
+        home = os.environ.get("SPARK_HOME") or Path(str(pyspark and pyspark.origin)).parent
+        return not any(Path(home, "conf", name).exists() for name in _CONFIGURATION_FILES)
 
     def result(self, path: str) -> Tables:
-        if is_local(path):
-            return read_folder(local_path(path))
-        from spark_seqpat.results.publish import load_result
-
         return load_result(self.files, path)
 
     def result_before(self, path: str) -> str | None:
-        """The complete result beside this one whose name comes last before it."""
-        if is_local(path):
-            folder = local_path(path).resolve()
-            beside = {e.name: str(e) for e in folder.parent.iterdir() if (e / MANIFEST).exists()}
-            name = folder.name
-        else:
-            files = self.files
-            parent, _, name = files.qualified(path).rpartition("/")
-            folders = [entry for entry in files.children(parent) if entry.is_folder]
-            beside = {e.name: e.path for e in folders if files.entry(f"{e.path}/{MANIFEST}")}
-        return next((beside[other] for other in sorted(beside, reverse=True) if other < name), None)
-
-    def write_text(self, path: str, text: str, signature: str) -> None:
-        """Replace a file only once the new one is whole, and only one that has the signature."""
-        partial, start = f"{path}.partial", 1 << 10
-
-        def check(head: bytes) -> None:
-            if head and signature.encode() not in head:
-                raise UsageError(f"{shown(path)} exists, and this command did not write it.")
-
-        if is_local(path):
-            try:
-                if local_path(path).exists():
-                    with local_path(path).open("rb") as old:
-                        check(old.read(start))
-                local_path(partial).write_text(text, encoding="utf-8")
-                local_path(partial).replace(local_path(path))
-            except OSError as error:
-                raise UsageError(f"Cannot write {path}: {error.strerror}.") from None
-            return
-        with tempfile.TemporaryDirectory() as folder:
-            (local := Path(folder) / "text").write_text(text, encoding="utf-8")
-            files = self.files
-            if entry := files.entry(path):
-                check(b"a folder" if entry.is_folder else files.head(path, start))
-            files.upload(local, partial)
-            files.delete(path)
-            files.move(partial, path)
+        """Return the result beside this one whose name comes last before it."""
+        with failing_as(InputError, f"Cannot read the folder of {shown(path)}"):
+            parent, _, name = self.files.qualified(path).rpartition("/")
+            earlier = [e.path for e in self.files.children(parent) if e.is_folder and e.name < name]
+            return next((p for p in reversed(earlier) if has_result(self.files, p)), None)

@@ -10,14 +10,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import rich_click as click
 
-from spark_seqpat.cli.options import FILTERS, GOAL, Flag, flags
+from spark_seqpat.cli.options import FILTERS, GOAL, SPARK, Flag, flags
 from spark_seqpat.cli.places import Places
 from spark_seqpat.cli.terminal import print_patterns, print_rules, print_table, say
 from spark_seqpat.model.errors import UsageError
+from spark_seqpat.model.paths import shown
 from spark_seqpat.report.summary import headline, percent
 from spark_seqpat.results.browse import SORTS, View, browse
 from spark_seqpat.results.exports import FORMATS, export
 from spark_seqpat.results.folder import REPORT
+from spark_seqpat.results.single_file import write_text
 
 VIEW: list[Flag] = [
     ("--rules/--patterns", None, "Show the rules."),
@@ -29,7 +31,13 @@ VIEW: list[Flag] = [
 
 @click.command()
 @click.argument("result")
-@flags({"Filters": VIEW, "Output": [("--limit", "N", "Default: 50 in a table, otherwise all.")]})
+@flags(
+    {
+        "Filters": VIEW,
+        "Output": [("--limit", "N", "Default: 50 in a table, otherwise all.")],
+        "Spark": SPARK,
+    }
+)
 @click.option("--sort", type=click.Choice(SORTS), panel="Output", help="Default: as stored.")
 @click.option(
     "--format",
@@ -45,18 +53,19 @@ def show(result: str, limit: int | None, text_format: str, **view: Any) -> None:
     seqpat show result --search teacup --min-length 2
     seqpat show result --rules --sort wait --format csv > rules.csv
     """
-    tables = Places({}).result(result)
+    spark = {name: view.pop(name) for name in ("master", "conf", "verbose")}
+    tables = Places(spark).result(result)
     rows = browse(tables, View(**view))
     if text_format != "table":
         export(rows.slice(0, limit), text_format, sys.stdout)
         return
-    shown = rows.slice(0, limit or 50)
+    first = rows.slice(0, limit or 50)
     say(headline(tables))
     if view["rules"]:
-        print_rules(shown, tables.clock.instants)
+        print_rules(first, tables.clock.instants)
     else:
-        print_patterns(shown)
-    say(f"Showing {len(shown):,} of the {len(rows):,} that match.")
+        print_patterns(first)
+    say(f"Showing {len(first):,} of the {len(rows):,} that match.")
 
 
 CHANGES: list[Flag] = [
@@ -67,7 +76,7 @@ CHANGES: list[Flag] = [
 
 @click.command()
 @click.argument("results", nargs=-1, metavar="[OLD] NEW")
-@flags({"Output": CHANGES})
+@flags({"Output": CHANGES, "Spark": SPARK})
 @click.option(
     "--format",
     "text_format",
@@ -75,7 +84,9 @@ CHANGES: list[Flag] = [
     default="table",
     panel="Output",
 )
-def diff(results: tuple[str, ...], limit: int | None, output: str | None, text_format: str) -> None:
+def diff(
+    results: tuple[str, ...], limit: int | None, output: str | None, text_format: str, **spark: Any
+) -> None:
     """Show the patterns that appeared, vanished or changed most in support.
 
     Without OLD, it is the result beside NEW whose name comes last before NEW's.
@@ -88,7 +99,7 @@ def diff(results: tuple[str, ...], limit: int | None, output: str | None, text_f
 
     if len(results) not in (1, 2):
         raise UsageError("Name two results: seqpat diff OLD NEW.")
-    inputs = Places({})
+    inputs = Places(spark)
     new = inputs.result(results[-1])
     old_path = results[0] if len(results) == 2 else inputs.result_before(results[0])
     if old_path is None:
@@ -100,13 +111,13 @@ def diff(results: tuple[str, ...], limit: int | None, output: str | None, text_f
     changes = comparison.diff(old, new)
     if output:
         export(changes, "csv", text := io.StringIO())
-        inputs.write_text(output, text.getvalue(), signature=",".join(changes.column_names))
+        write_text(inputs.files, output, text.getvalue(), signature=",".join(changes.column_names))
     if text_format != "table":
         export(changes, text_format, sys.stdout)
         return
     kinds = {kind: changes.filter(pc.field("change") == kind) for kind in comparison.CHANGES}
     counts = ", ".join(f"{len(rows):,} {kind}" for kind, rows in kinds.items() if len(rows))
-    say(f"Since {old_path}: {counts or 'no change'}.")
+    say(f"Since {shown(old_path)}: {counts or 'no change'}.")
     top = pa.concat_tables(rows.slice(0, limit or 10) for rows in kinds.values()).to_pylist()
     print_table(
         ["change", "was", "now", "pattern"],
@@ -123,8 +134,10 @@ def diff(results: tuple[str, ...], limit: int | None, output: str | None, text_f
 
 @click.command()
 @click.argument("result")
-@flags({"Output": [("--output", "FILE", f"Default: {REPORT} in the result's folder.")]})
-def report(result: str, output: str | None) -> None:
+@flags(
+    {"Output": [("--output", "FILE", f"Default: {REPORT} in the result's folder.")], "Spark": SPARK}
+)
+def report(result: str, output: str | None, **spark: Any) -> None:
     """Write a saved result's report again, as one HTML file that works offline.
 
     \b
@@ -132,6 +145,6 @@ def report(result: str, output: str | None) -> None:
     """
     from spark_seqpat.report.page import TITLE, report_html
 
-    inputs, path = Places({}), output or f"{result.rstrip('/')}/{REPORT}"
-    inputs.write_text(path, report_html(inputs.result(result)), signature=TITLE)
-    say(f"Wrote {path}.")
+    inputs, path = Places(spark), output or f"{result.rstrip('/')}/{REPORT}"
+    write_text(inputs.files, path, report_html(inputs.result(result)), signature=TITLE)
+    say(f"Wrote {shown(path)}.")

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
+import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
 from spark_seqpat.engines.worker import speed_up_worker
+from spark_seqpat.model.tables import with_usual_texts
 
 Step = Callable[[Iterable[pa.RecordBatch]], Iterable[pa.RecordBatch]]
 
@@ -25,10 +27,12 @@ def map_batches(df: DataFrame, step: Step, schema: pa.Schema | str) -> DataFrame
 
 
 def to_frame(spark: SparkSession, table: pa.Table) -> DataFrame:
-    chunks = [(serialised(batch),) for batch in table.to_batches(ROWS)]
+    # A slice keeps the offsets of its whole array, so each is copied before they are made shorter.
+    copies = (batch.take(np.arange(len(batch))) for batch in table.to_batches(ROWS))
+    chunks = [(serialised(with_usual_texts(batch)),) for batch in copies]
     rows = spark.sparkContext.parallelize(chunks, max(1, len(chunks)))
     frame = spark.createDataFrame(rows, "chunk binary", verifySchema=False)
-    return map_batches(frame, _open, table.schema)
+    return map_batches(frame, _open, with_usual_texts(table.schema.empty_table()).schema)
 
 
 def to_table(df: DataFrame) -> pa.Table:
@@ -47,20 +51,9 @@ def serialised(batch: pa.RecordBatch) -> bytes:
 
 
 def _run(step: Step, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    yield from step(map(_with_usual_types, batches))
+    # A session may be set to send texts with 64-bit offsets.
+    yield from step(map(with_usual_texts, batches))
     speed_up_worker(getattr(step, "func", step).__name__)
-
-
-def _with_usual_types(batch: pa.RecordBatch) -> pa.RecordBatch:
-    """A session may be set to send text and bytes with 64-bit offsets."""
-
-    def usual(kind: pa.DataType) -> pa.DataType:
-        if pa.types.is_list(kind):
-            return pa.list_(kind.value_field.with_type(usual(kind.value_type)))
-        return {pa.large_string(): pa.string(), pa.large_binary(): pa.binary()}.get(kind, kind)
-
-    schema = pa.schema(field.with_type(usual(field.type)) for field in batch.schema)
-    return batch if schema == batch.schema else batch.cast(schema)
 
 
 def _open(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

@@ -1,18 +1,38 @@
-"""Paths and URLs as text. Nothing here needs Spark."""
+"""Paths and URLs as text, and how they are shown without their secrets."""
 
-import os
+from __future__ import annotations
+
 import re
+from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 # The file that marks a folder as a result.
 MARKER = "_SEQPAT"
+# In front of a name, this means a table of the catalog.
+TABLE = "table:"
 _FILE_SCHEME = "^file:(//)?"
+_HOST = r"[\w.-]+(?::\d+)?"
 
 
-def is_local(path: str) -> bool:
-    """Under spark-submit, a path without a scheme is on the cluster's default file system."""
-    has_scheme = re.match(r"[A-Za-z][\w+.-]+:/", path)
-    return path.startswith("file:") or not (has_scheme or "PYSPARK_GATEWAY_PORT" in os.environ)
+class Entry(NamedTuple):
+    """A file or a folder. `path` is fully qualified, as in file:/data/log.csv."""
+
+    path: str
+    is_folder: bool
+    size: int
+
+    @property
+    def name(self) -> str:
+        return self.path.rsplit("/", 1)[-1]
+
+
+def has_scheme(path: str) -> bool:
+    return re.match(r"[A-Za-z][\w+.-]+:/", path) is not None
+
+
+def may_be_local(path: str) -> bool:
+    return path.startswith("file:") or not has_scheme(path)
 
 
 def local_path(path: str) -> Path:
@@ -20,17 +40,40 @@ def local_path(path: str) -> Path:
 
 
 def shown(path: str) -> str:
-    """A path or URL fit to print and to store: without user, password or parameters.
+    """Return what is known to be safe to print and to store of a path or a URL.
 
-    >>> shown("s3a://key:se/cret@bucket/log?sig=1"), shown("jdbc:sqlserver://db;password=x")
-    ('s3a://bucket/log', 'jdbc:sqlserver://db')
-    >>> shown("jdbc:oracle:thin:scott/tiger@db:1521"), shown("file:/data/a@b;c.csv")
-    ('jdbc:oracle:db:1521', '/data/a@b;c.csv')
+    A database's URL may have a password anywhere, so only its kind and a plain host are kept.
+
+    >>> shown("jdbc:teradata://db/PASSWORD=x"), shown("jdbc:oracle:thin:scott/tiger@db:1521")
+    ('jdbc:teradata://db', 'jdbc:oracle')
+    >>> shown("s3a://key:se/cret@bucket/log?sig=1"), shown("file:/data/a@b;c.csv")
+    ('s3a://bucket/log', '/data/a@b;c.csv')
     """
-    if path.startswith("file:") or not re.match(r"[A-Za-z][\w+.-]+:", path):
+    if path.startswith(("file:", TABLE)) or not re.match(r"[A-Za-z][\w+.-]+:", path):
         return re.sub(_FILE_SCHEME, "", path)
-    path = re.sub(r"(?i)[?;:,(&]\s*[\w.-]+=.*", "", path)
-    path = re.sub(
-        r"^(jdbc:\w+:)[^/]*/?[^/].*@" if "://" not in path else r"(://)[^/]*:.*@", r"\1", path
-    )
-    return re.sub(r"[?;].*", "", path)
+    if database := re.match(rf"(?i)(jdbc:\w*)(://{_HOST}(?=[/;?]|$))?", path):
+        return database[1] if "@" in path else database[0]
+    scheme, _, rest = path.partition(":")
+    if not rest.startswith("/"):
+        return scheme
+    # Azure puts a container's name where others put a user.
+    if re.match(r"//[^/]*[:@]", rest) and not re.match(r"(abfs|wasb)s?://[\w$-]+@", path):
+        rest = re.sub(r"^//.*@", "//", rest)
+    place = re.match(rf"(//([\w$-]+@)?({_HOST})?)?(/[^?;#]*)?", rest)
+    return f"{scheme}:{place[0] if place else ''}"
+
+
+def without_secrets(message: str, urls: Iterable[str], values: Iterable[str] = ()) -> str:
+    """Return another program's message without these values, or any hidden part of these URLs.
+
+    >>> without_secrets("Login failed for scott/tiger", ["jdbc:oracle:thin:scott/tiger@db"])
+    'Login failed for …/…'
+    """
+    hidden = {value for value in values if len(value) > 3}
+    for url in urls:
+        if not url.startswith("file:") and shown(url) != url:
+            message = message.replace(url, shown(url))
+            hidden |= set(re.findall(r"\w+", url)) - set(re.findall(r"\w+", shown(url)))
+    for secret in sorted(hidden, key=len, reverse=True):
+        message = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "…", message)
+    return message

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,11 +19,25 @@ from spark_seqpat.model.settings import Settings
 
 # How the `pattern` text joins the items of an element, and the elements.
 AND, THEN = " + ", " → "
+# The columns that each table must have.
+_OF_PATTERNS = ("freq", "support", "pattern", "pattern_id")
+COLUMNS = {
+    "patterns": ("sequence", *_OF_PATTERNS),
+    "items": ("item", "freq", "label"),
+    "rules": (
+        *("antecedent", "consequent", "confidence", "lift", "reverse_freq", "repurchase"),
+        *("wait_p25", "wait_median", "wait_p75", *_OF_PATTERNS),
+    ),
+    "taxonomy": ("item", "groups"),
+}
 
 
 @dataclass(frozen=True)
 class Tables:
-    """docs/output.md lists the columns. `max_patterns` bounds the size, not the customers."""
+    """docs/output.md lists the columns. `max_patterns` bounds the size, not the customers.
+
+    The texts in `patterns` and `rules` have 64-bit offsets, since together they may pass 2 GB.
+    """
 
     manifest: Manifest
     patterns: pa.Table
@@ -37,12 +53,53 @@ class Tables:
     def clock(self) -> Clock:
         return self.manifest.clock
 
+    def check(self) -> None:
+        """Raise a ValueError unless the tables are whole, and are those of the manifest."""
+        for name, columns in COLUMNS.items():
+            if (table := getattr(self, name)) is None:
+                continue
+            needed = (
+                {*columns, "recent_freq"}
+                if name == "items" and self.rules is not None
+                else {*columns}
+            )
+            if lacking := needed - set(table.column_names):
+                raise ValueError(f"{name} lacks the column {min(lacking)}")
+            if len(table) != getattr(self.manifest, name, len(table)):
+                raise ValueError(f"{name} has {len(table):,} rows, and its manifest says otherwise")
+        if self.manifest.customers < 1:
+            raise ValueError("it has no customers")
+
     def require_rules(self) -> pa.Table:
         if self.rules is None:
             raise UsageError(
                 f"This result has no rules. Mine it with {option('min_confidence', '10%')}, say."
             )
         return self.rules
+
+
+def with_long_texts(table: pa.Table) -> pa.Table:
+    return table.cast(retyped(table.schema, {pa.string(): pa.large_string()}))
+
+
+def with_usual_texts(rows: pa.Table | pa.RecordBatch) -> Any:
+    """Return a table or a batch with 32-bit offsets for its texts and bytes, as Spark expects."""
+    usual = {pa.large_string(): pa.string(), pa.large_binary(): pa.binary()}
+    schema = retyped(rows.schema, usual)
+    return rows if schema == rows.schema else rows.cast(schema)
+
+
+def retyped(schema: pa.Schema, changes: Mapping[pa.DataType, pa.DataType]) -> pa.Schema:
+    """Return the schema with some types changed, also within lists."""
+
+    def changed(kind: pa.DataType) -> pa.DataType:
+        return (
+            pa.list_(changed(kind.value_type))
+            if pa.types.is_list(kind)
+            else changes.get(kind, kind)
+        )
+
+    return pa.schema(field.with_type(changed(field.type)) for field in schema)
 
 
 def lengths_of(lists: pa.Array | pa.ChunkedArray) -> NDArray[np.int32]:

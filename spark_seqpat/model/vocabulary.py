@@ -6,6 +6,7 @@ import hashlib
 import json
 from collections import Counter
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -50,14 +51,14 @@ class Vocabulary:
 
     def ids(self, patterns: Patterns) -> pa.Array:
         """The first 16 hex digits of the SHA-256 of the pattern as JSON, with its items as text."""
-        inner = self._joined(patterns, self._json, ",", "],[").cast(pa.binary()).to_pylist()
+        inner = self._joined(patterns, self._json, ",", "],[").cast(pa.large_binary()).to_pylist()
         digests = [hashlib.sha256(b"[[%b]]" % text).hexdigest()[:16] for text in inner]
-        return pa.array(digests, pa.string())
+        return pa.array(digests, pa.large_string())
 
     def encode(self, sequences: pa.Array) -> Patterns:
         """The inverse of `sequences`."""
         elements = sequences.flatten()
-        codes = pc.index_in(elements.flatten(), self.items).to_numpy().copy()
+        codes = pc.index_in(elements.flatten(), _long(self.items)).to_numpy().copy()
         itemsets = Ragged(starts_of(lengths_of(elements)), codes)
         keys = pc.binary_join(_lists(itemsets, pa.array(codes).cast(pa.string())), " ")
         numbers = keys.dictionary_encode().indices.to_numpy().copy()
@@ -72,7 +73,7 @@ class Vocabulary:
         litemsets = patterns.litemsets
         ranks = pc.rank(order).to_numpy()
         ordered = np.lexsort((ranks[litemsets.values], owners_of(litemsets.starts)))
-        return _lists(litemsets, names.take(litemsets.values[ordered]))
+        return _lists(litemsets, _long(names).take(litemsets.values[ordered]))
 
     def _nested(self, patterns: Patterns, names: pa.Array) -> pa.Array:
         patterns = patterns.compact()
@@ -83,10 +84,16 @@ class Vocabulary:
         patterns = patterns.compact()
         # Ids order items as text, so that 10 and "10" give the same id.
         order = names if names is self._json else self.items
-        elements = pc.binary_join(self._elements(patterns, names, order), within)
+        elements = pc.binary_join(self._elements(patterns, names, order), _long(pa.scalar(within)))
         return pc.binary_join(
-            _lists(patterns.sequences, elements.take(patterns.sequences.values)), between
+            _lists(patterns.sequences, elements.take(patterns.sequences.values)),
+            _long(pa.scalar(between)),
         )
+
+
+def _long(values: pa.Array | pa.Scalar) -> Any:
+    """Return texts with 64-bit offsets, so that any number of patterns can be made of them."""
+    return values.cast(pa.large_string()) if pa.types.is_string(values.type) else values
 
 
 def _lists(rows: Ragged, values: pa.Array) -> pa.Array:

@@ -11,11 +11,11 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from spark_seqpat.engines.files import Entry, Files
+from spark_seqpat.engines.files import Files
 from spark_seqpat.model.account import Reason
 from spark_seqpat.model.errors import InputError
 from spark_seqpat.model.ids import SPACES
-from spark_seqpat.model.paths import shown
+from spark_seqpat.model.paths import Entry, shown
 from spark_seqpat.reading.columns import FAULT, FILE, RAW, plain_name, quoted
 from spark_seqpat.reading.layout import (
     HEAD_BYTES,
@@ -71,12 +71,13 @@ def read_delimited(
         return without_header(text, source.columns, file, source.separator)
 
     heads = look_at_each(entries, look)
+    split_size = files.hadoop.split_size
     members: dict[_Group, list[Entry]] = defaultdict(list)
     titles: dict[_Group, set[Cells]] = defaultdict(set)
     for entry, head in zip(entries, heads, strict=True):
         if head:
             group = _Group(
-                head.layout, Partitioning.of(entry.path), _is_split(files, entry, source)
+                head.layout, Partitioning.of(entry.path), _is_split(entry, split_size, source)
             )
             members[group].append(entry)
             titles[group].update(head.titles)
@@ -86,10 +87,10 @@ def read_delimited(
     return united([_read(spark, group, members[group], titles[group], source) for group in members])
 
 
-def _is_split(files: Files, entry: Entry, source: Source) -> bool:
+def _is_split(entry: Entry, split_size: int, source: Source) -> bool:
     """Spark can share a file among tasks only by cutting it at line breaks."""
     return (
-        entry.size > files.split_size
+        entry.size > split_size
         and not source.multiline
         and not source.charset.startswith(("utf-16", "utf-32"))
         and not COMPRESSED.search(entry.path)

@@ -10,10 +10,10 @@ from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
-from spark_seqpat.engines.files import Entry, Files
+from spark_seqpat.engines.files import Files
 from spark_seqpat.histories.seam import Origin
 from spark_seqpat.model.errors import InputError, UsageError
-from spark_seqpat.model.paths import shown
+from spark_seqpat.model.paths import Entry, shown
 from spark_seqpat.model.reading_options import ReadingOptions
 from spark_seqpat.reading.delimited import read_delimited
 from spark_seqpat.reading.log import Log
@@ -44,14 +44,6 @@ def read_source(
         raise InputError(f"Cannot read {', '.join(origin.paths)}: {error}") from None
     except (Py4JJavaError, PySparkException) as error:
         text = error.java_exception.toString() if isinstance(error, Py4JJavaError) else str(error)
-        for secret in source.paths:
-            text = text.replace(secret, shown(secret))
-        for key, secret in source.options.items():
-            text = (
-                text.replace(secret, shown(secret) if key == "url" else "…")
-                if len(secret) > 3
-                else text
-            )
         names = ", ".join(map(shown, source.paths)) or f"--format {source.format}"
         raise InputError(f"Cannot read {names}: {text.splitlines()[0]}") from None
 
@@ -76,7 +68,7 @@ def _read_files(
     options: ReadingOptions | None,
     origin: Origin,
 ) -> Log:
-    files = Files(spark)
+    files = Files.of(spark)
     entries = list_files(files, source.paths)
     kind = _SAME.get(str(source.format), source.format) or _format_of(files, entries, wanted)
     _check_readable(files, entries, source, kind)
@@ -96,7 +88,7 @@ def _check_readable(files: Files, entries: list[Entry], source: Source, kind: st
     packed = [entry.path for entry in entries if entry.name.endswith(".zst")]
     if packed and tuple(map(int, pyspark.__version__.split(".")[:2])) < (4, 1):
         raise InputError(f"Reading {shown(packed[0])} needs Spark 4.1 or later. Unpack it first.")
-    if not files.knows_charset(source.charset):
+    if not files.hadoop.knows_charset(source.charset):
         raise UsageError(
             f"Java cannot decode --encoding {source.encoding}. Save the file as UTF-8."
         )

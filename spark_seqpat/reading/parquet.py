@@ -16,10 +16,10 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 from pyspark.sql.pandas.types import from_arrow_type
 
-from spark_seqpat.engines.files import Entry, Files
+from spark_seqpat.engines.files import Files
 from spark_seqpat.model.clock import Clock
 from spark_seqpat.model.errors import InputError
-from spark_seqpat.model.paths import shown
+from spark_seqpat.model.paths import Entry, shown
 from spark_seqpat.model.reading_options import ReadingOptions
 from spark_seqpat.model.timing import FOREVER
 from spark_seqpat.reading.columns import plain_name, quoted, timestamps

@@ -13,9 +13,9 @@ from urllib.parse import unquote
 
 from pyspark.sql import types as T
 
-from spark_seqpat.engines.files import Entry, Files
+from spark_seqpat.engines.files import Files
 from spark_seqpat.model.errors import InputError, UsageError
-from spark_seqpat.model.paths import MARKER, is_local, local_path, shown
+from spark_seqpat.model.paths import MARKER, Entry, local_path, may_be_local, shown
 from spark_seqpat.reading.table_formats import TABLE_MARKS, folders_above, refuse_table_at
 
 Seen = TypeVar("Seen")
@@ -108,7 +108,7 @@ def list_files(files: Files, paths: Sequence[str]) -> list[Entry]:
     above: set[str] = set()
     for path in paths:
         _check_name(path)
-        named = files.entry(path)
+        named = files.entry(files.hadoop.qualified(path))
         matches = [named] if named else [e for e in files.matching(path) if not _is_clutter(e)]
         if not matches:
             raise InputError(f"There is no file or folder {shown(path)}.")
@@ -147,7 +147,7 @@ def _is_date(text: str) -> bool:
 
 
 def _check_name(path: str) -> None:
-    if is_local(path) and ":" in local_path(path).name and local_path(path).is_file():
+    if may_be_local(path) and ":" in local_path(path).name and local_path(path).is_file():
         raise InputError(
             f"Spark cannot read a file with a colon in its name. Rename {shown(path)}."
         )

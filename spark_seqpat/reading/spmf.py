@@ -7,10 +7,10 @@ import re
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from spark_seqpat.engines.files import Entry, Files
+from spark_seqpat.engines.files import Files
 from spark_seqpat.model.errors import InputError
 from spark_seqpat.model.ids import SPACES
-from spark_seqpat.model.paths import shown
+from spark_seqpat.model.paths import Entry, shown
 from spark_seqpat.reading.columns import FAULT, FILE, RAW
 from spark_seqpat.reading.layout import HEAD_BYTES
 from spark_seqpat.reading.source import Source, literal_paths, look_at_each

@@ -9,8 +9,6 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from py4j.protocol import Py4JJavaError
-
 from spark_seqpat.engines.files import Files
 from spark_seqpat.model.errors import InputError
 from spark_seqpat.model.paths import shown
@@ -32,7 +30,7 @@ def folders_above(path: str) -> Iterator[str]:
 def refuse_table_at(files: Files, folder: str) -> None:
     for mark, table_format in TABLE_MARKS.items():
         # A user may be allowed to read a folder and not those above it.
-        with suppress(Py4JJavaError, OSError):
+        with suppress(OSError):
             entry = files.entry(f"{folder}/{mark}")
             if not (entry and entry.is_folder):
                 continue

@@ -9,10 +9,9 @@ from pyspark.sql import DataFrame, DataFrameReader, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
-from spark_seqpat.engines.files import Entry
 from spark_seqpat.model.account import Reason
 from spark_seqpat.model.errors import InputError
-from spark_seqpat.model.paths import shown
+from spark_seqpat.model.paths import Entry, shown
 from spark_seqpat.reading.columns import FAULT, FILE, RAW, plain_name
 from spark_seqpat.reading.layout import missing_columns
 from spark_seqpat.reading.source import Partitioning, Source, literal_paths

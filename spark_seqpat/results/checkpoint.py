@@ -7,11 +7,10 @@ same of the same events.
 from __future__ import annotations
 
 import hashlib
-import tempfile
-import zipfile
+import json
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
+from dataclasses import dataclass
 from types import FunctionType
 
 import numpy as np
@@ -19,46 +18,67 @@ import numpy as np
 from spark_seqpat import __version__
 from spark_seqpat.algorithms.blocks import Blocks, Job, Total
 from spark_seqpat.algorithms.query import Query
-from spark_seqpat.engines.files import Files
+from spark_seqpat.engines.files import Files, failing_as
 from spark_seqpat.kernels.blocks import digests
 from spark_seqpat.model.block import Block
 from spark_seqpat.model.counts import Counts
-from spark_seqpat.model.errors import UsageError
+from spark_seqpat.model.errors import SeqpatError, UsageError
 from spark_seqpat.model.naming import option
 from spark_seqpat.model.passes import PassLog
 from spark_seqpat.model.paths import MARKER, shown
-from spark_seqpat.results.publish import failing_as
+from spark_seqpat.results.destination import output_path
+
+_SEAL = hashlib.sha256().digest_size
 
 
-class Checkpointed:
-    """Histories whose totals are kept under a hash of all that they depend on."""
+class Checkpoint:
+    """A folder of totals. Making one checks that it can be written."""
 
-    def __init__(
-        self, files: Files, folder: str, blocks: Blocks, query: Query, log: PassLog
-    ) -> None:
-        self._blocks, self._files, self._log = blocks, files, log
+    def __init__(self, files: Files, path: str) -> None:
+        self._files, self._folder = files, output_path(files, path)
+        self._failure = f"Cannot write to {option('checkpoint', shown(path))}"
+        with failing_as(UsageError, self._failure):
+            files.write(f"{self._folder}/totals/{MARKER}")
+
+    def __call__(self, blocks: Blocks, query: Query, log: PassLog) -> Blocks:
+        """Return blocks whose totals are kept here, under a hash of all that they depend on."""
         events = blocks.total(Job("hashing the events", _digest, (), 8), 1, limit=8).counts
-        self._folder = f"{folder}/{_hash((__version__, repr(query.settings), events))}"
-        with failing_as(UsageError, f"Cannot write to {option('checkpoint', shown(folder))}"):
-            files.touch(f"{self._folder}/{MARKER}")
+        run = _hash((__version__, json.dumps(query.settings.as_json()), events))
+        return _Remembering(self, run, blocks, log)
+
+    def load(self, key: str) -> Total | None:
+        """A file is sealed with a hash of its key and content. One that fails it is ignored."""
+        with suppress(OSError):
+            stored = self._files.read(f"{self._folder}/totals/{key}")
+            if stored[:_SEAL] == _seal(key, stored[_SEAL:]):
+                numbers = np.frombuffer(stored, "<i8", offset=_SEAL).astype(np.int64)
+                return Total(Counts(*numbers[2:].reshape(2, -1)), *numbers[:2].tolist())
+        return None
+
+    def save(self, key: str, total: Total) -> None:
+        content = np.concatenate([total[1:], *total.counts]).astype("<i8").tobytes()
+        with failing_as(SeqpatError, self._failure):
+            self._files.write(f"{self._folder}/totals/{key}", _seal(key, content) + content)
+
+
+@dataclass(frozen=True)
+class _Remembering:
+    checkpoint: Checkpoint
+    run: str
+    blocks: Blocks
+    log: PassLog
 
     def total(self, job: Job, threshold: int, limit: int) -> Total:
-        path = f"{self._folder}/{_hash((job.kernel, job.arguments, threshold, limit))}.npz"
-        with tempfile.TemporaryDirectory() as folder:
-            local = Path(folder) / "total.npz"
-            if self._files.entry(path):
-                self._files.download(path, local)
-                # A zip ends with its index and has checksums, so a half-written one does not open.
-                with suppress(zipfile.BadZipFile, EOFError, ValueError), np.load(local) as stored:
-                    total = Total(
-                        Counts(stored["keys"], stored["counts"]), *stored["sizes"].tolist()
-                    )
-                    self._log.resumed += 1
-                    return total
-            total = self._blocks.total(job, threshold, limit)
-            np.savez(local, **total.counts._asdict(), sizes=[total.counted, total.reached])
-            self._files.upload(local, path)
+        key = _hash((self.run, job.kernel, job.arguments, threshold, limit))
+        if (total := self.checkpoint.load(key)) is not None:
+            self.log.resumed += 1
             return total
+        self.checkpoint.save(key, total := self.blocks.total(job, threshold, limit))
+        return total
+
+
+def _seal(key: str, content: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + content).digest()
 
 
 def _digest(block: Block) -> Iterator[Counts]:
@@ -75,6 +95,10 @@ def _hash(value: object) -> str:
         content = f"{value.dtype}{value.shape}".encode() + value.tobytes()
     elif isinstance(value, FunctionType):
         content = f"{value.__module__}.{value.__qualname__}".encode()
-    else:
+    elif value is None or isinstance(value, str | int | np.integer):
         content = repr(value).encode()
+    else:
+        raise TypeError(
+            f"A pass cannot be checkpointed with a {type(value).__name__} among its arguments."
+        )
     return hashlib.sha256(content).hexdigest()[:32]

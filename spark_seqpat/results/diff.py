@@ -14,18 +14,24 @@ from spark_seqpat.model.vocabulary import Vocabulary
 # A maximal or closed pattern also leaves the list when a longer one comes to contain it, and joins
 # it when that one goes. Neither means that customers stopped or started buying it.
 CHANGES = ("appeared", "vanished", "rose", "fell", "absorbed", "uncovered")
-_TEXT = pa.list_(pa.list_(pa.string()))
+_TEXT = pa.list_(pa.list_(pa.large_string()))
 
 
 def diff(old: Tables, new: Tables) -> pa.Table:
     """One row per pattern that changed: by kind of change, and the largest first."""
     before, after = (
-        tables.patterns.select(["pattern_id", "pattern", "freq", "support"])
-        .rename_columns(["pattern_id", f"{side}_pattern", f"{side}_freq", f"{side}_support"])
+        tables.patterns.select(["pattern_id", "freq", "support"])
+        .rename_columns(["pattern_id", f"{side}_freq", f"{side}_support"])
+        .append_column(f"{side}_row", pa.array(np.arange(len(tables.patterns))))
         .append_column(f"{side}_inside", pa.array(_inside(tables, other)))
         for side, tables, other in (("old", old, new), ("new", new, old))
     )
+    # The texts stay out of the join, which cannot hold gigabytes of them.
     both = before.join(after, "pattern_id", join_type="full outer")
+    texts = (
+        new.patterns["pattern"].take(both["new_row"]),
+        old.patterns["pattern"].take(both["old_row"]),
+    )
     was, now = (both[f"{side}_support"].fill_null(0).to_numpy() for side in ("old", "new"))
     inside = pc.coalesce(both["old_inside"], both["new_inside"]).to_numpy()
     tests = {
@@ -40,7 +46,7 @@ def diff(old: Tables, new: Tables) -> pa.Table:
     table = pa.table(
         {
             "change": pa.array(CHANGES).take(np.maximum(kind, 0)),
-            "pattern": pc.coalesce(both["new_pattern"], both["old_pattern"]),
+            "pattern": pc.coalesce(*texts),
             **{
                 n: both[n]
                 for n in ("old_support", "new_support", "old_freq", "new_freq", "pattern_id")

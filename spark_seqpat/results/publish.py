@@ -1,102 +1,205 @@
-"""Saving and loading results on any file system, so that none is ever lost or half-written.
+"""The one way in which results, lists and single files are written, so that none is ever lost.
 
-A folder is ours if it has the marker, and complete if it has the manifest. A new result is written
-in full beside the old one before anything of that is touched. No step relies on an atomic rename of
-a folder, which object stores do not have.
+A run writes its files to a *stage* of its own. Then it stands for election, and only the winner
+goes on. From that moment the new files are the output, and readers look for them on the stage too.
+The winner deletes the stages of earlier runs, takes the old files away, and moves its own into
+place, with the one that marks the output as complete last.
+
+Every change to the output is a move from or to the run's own stage. So a run that has been
+overtaken can do no more harm: its stage is gone, its next move fails, and it is told.
 """
 
 from __future__ import annotations
 
-import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
+import json
+import uuid
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 
-from py4j.protocol import Py4JJavaError
-
-from spark_seqpat.engines.files import Files
-from spark_seqpat.model.errors import InputError, SeqpatError, UsageError
+from spark_seqpat.engines.files import Files, failing_as
+from spark_seqpat.model.errors import SeqpatError, UsageError
 from spark_seqpat.model.naming import option
-from spark_seqpat.model.paths import MARKER, shown
-from spark_seqpat.model.tables import Tables
-from spark_seqpat.results.folder import MANIFEST, REPORT, TABLES, read_folder, write_folder
+from spark_seqpat.results.election import NOBODY, Election, Run
 
-STAGING = "_staging"
+RUNS = "_runs"
+# Beside its stage and its votes, a run keeps files with these endings: the list of its own files,
+# the list of those that it replaces, and its last file, before and after a later run has halted it.
+_NEW, _OLD, _LAST, _HALTED = "new", "old", "last", "halted"
 
 
-def claim(
-    files: Files,
-    path: str,
-    overwrite: bool,
-    inputs: Iterable[str] = (),
-    marker: str = MARKER,
-    last: str = MANIFEST,
-) -> None:
-    """Check that we may write to `path`, and mark the folder as ours. `last` marks it complete."""
-    with failing_as(UsageError, f"Cannot write to {shown(path)}"):
-        folder = files.qualified(path)
-        for source in inputs:
-            if f"{files.qualified(source)}/".startswith(folder.rstrip("/") + "/"):
-                raise UsageError(f"{shown(path)} holds the input. Choose another output folder.")
-        entry = files.entry(path)
-        if entry and not entry.is_folder:
-            raise UsageError(f"{shown(path)} is a file. The output is a folder.")
-        names = {child.name for child in files.children(path)} if entry else set()
-        if names and marker not in names:
+@dataclass(frozen=True)
+class Output:
+    """A place to publish in. `name` is what messages call it, and `last` marks it as complete.
+
+    `runs` is the folder for stages and votes. `older` lists the files of an output that has no
+    record there, such as one of format 1.
+    """
+
+    files: Files
+    name: str
+    folder: str
+    last: str
+    runs: str
+    older: Callable[[], Iterable[str]] = tuple
+
+    @property
+    def election(self) -> Election:
+        return Election(self.files, self.runs)
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether no run has files on a stage."""
+        return not any(kind in ("", _LAST) for _, kind in self.election.listing())
+
+    def read(self, winner: Run, file: str) -> bytes:
+        """Return a file of the winner's, from its stage unless it has been moved into place."""
+        staged = [f".{_LAST}", f".{_HALTED}"] if file == self.last else [f"/{file}"]
+        for name in staged if winner != NOBODY else ():
+            with suppress(FileNotFoundError):
+                return self.files.read(f"{self.runs}/{winner}{name}")
+        return self.files.read(f"{self.folder}/{file}")
+
+    def owned(self, before: int) -> set[str]:
+        """Return the files that were published here in generations before this one."""
+        owned, listing = set(self.older()), self.election.listing()
+        for run, kind in listing:
+            if kind in (_NEW, _OLD) and run.generation < before and (run, "won") in listing:
+                with suppress(FileNotFoundError):
+                    owned.update(json.loads(self.files.read(f"{self.runs}/{run}.{kind}")))
+        return {name for name in owned if not {"", ".."} & set(name.split("/"))}
+
+
+class Claim:
+    """The right to publish over what an output holds now. It is lost if another run does first.
+
+    Making one checks that the output can be written, in the very way that it will be.
+    """
+
+    def __init__(self, output: Output, overwrite: bool, names: Sequence[str] = ()) -> None:
+        """`names` are the files and folders that will be written at the output's top."""
+        self._output, self._overwrite, files = output, overwrite, output.files
+        with failing_as(UsageError, f"Cannot write to {output.name}"):
+            self._replaced = output.election.finish()
+            self._run = Run(self._replaced.generation + 1, uuid.uuid4().hex[:12])
+            self._stage = f"{output.runs}/{self._run}"
+            self._refuse_complete()
+            ours = {name.split("/")[0] for name in output.owned(self._run.generation)}
+            for name in set(names) - ours - {output.last}:
+                if files.entry(f"{output.folder}/{name}") and self._is_current():
+                    raise UsageError(
+                        f"{output.name} has a {name} that seqpat did not write, and the new result "
+                        "needs that name. Move it, or choose another folder."
+                    )
+            try:
+                files.write(f"{self._stage}/probe", b"probe")
+                files.move(f"{self._stage}/probe", f"{self._stage}/moved")
+                files.delete(self._stage)
+            except OSError:
+                self._refuse_overtaken()
+                raise
+
+    def publish(self, write: Callable[[str, str], Sequence[str]]) -> None:
+        """`write(stage, token)` writes the files to that folder, and returns their names."""
+        with failing_as(SeqpatError, f"Saving to {self._output.name} failed"):
+            try:
+                self._refuse_overtaken()
+                names = write(self._stage, self._run.token)
+                old = self._get_ready(names)
+            except Exception:
+                self._withdraw()
+                self._refuse_overtaken()
+                raise
+            try:
+                if self._output.election.elect(self._run) == self._run:
+                    self._install(names, old)
+                    return
+            except OSError:
+                self._refuse_overtaken()
+                raise
+            self._withdraw()
+            raise self._overtaken()
+
+    def _get_ready(self, names: Sequence[str]) -> list[str]:
+        """Record what this run adds and removes, and return the latter."""
+        output, files, stage = self._output, self._output.files, self._stage
+        old = sorted(output.owned(self._run.generation) - set(names))
+        files.write(f"{stage}.{_NEW}", json.dumps(names).encode())
+        files.write(f"{stage}.{_OLD}", json.dumps(old).encode())
+        files.make_folder(f"{stage}/_old")
+        files.move(f"{stage}/{output.last}", f"{stage}.{_LAST}")
+        if not self._overwrite:
+            # An unfinished run may be replaced, but it may also be alive. Its last file is moved
+            # either by itself or here, so it has either finished or never will.
+            unfinished = f"{output.runs}/{self._replaced}"
+            with suppress(FileNotFoundError):
+                files.move(f"{unfinished}.{_LAST}", f"{unfinished}.{_HALTED}")
+        self._refuse_complete()
+        return old
+
+    def _install(self, names: Sequence[str], old: Sequence[str]) -> None:
+        output, files, stage = self._output, self._output.files, self._stage
+        others = [
+            (run, kind)
+            for run, kind in output.election.listing()
+            if run.generation <= self._run.generation and run != self._run
+        ]
+        for run, kind in others:
+            if kind in ("", _LAST, _HALTED):
+                files.delete(f"{output.runs}/{run}.{kind}".rstrip("."))
+        # A single file is replaced in one step. Otherwise the old mark of completeness goes first.
+        for number, name in enumerate([output.last] * (len(names) > 1) + [*old]):
+            with suppress(FileNotFoundError):
+                files.move(f"{output.folder}/{name}", f"{stage}/_old/{number}")
+        for folder in _folders_of(names):
+            files.make_folder(f"{output.folder}/{folder}")
+        for name in sorted(set(names) - {output.last}):
+            files.move(f"{stage}/{name}", f"{output.folder}/{name}")
+
+        self._refuse_overtaken()
+        for folder in _folders_of(old) - _folders_of(names):
+            # This fails if the user keeps something in it.
+            with suppress(OSError):
+                files.delete(f"{output.folder}/{folder}", recursive=False)
+        # This generation's votes stay, for any rival that is still voting.
+        for run, kind in others:
+            if kind and (run.generation < self._run.generation or kind in (_NEW, _OLD)):
+                files.delete(f"{output.runs}/{run}.{kind}")
+        files.delete(f"{stage}.{_OLD}")
+        files.delete(stage)
+        try:
+            files.move(f"{stage}.{_LAST}", f"{output.folder}/{output.last}")
+        except FileNotFoundError:
+            raise self._overtaken() from None
+
+    def _withdraw(self) -> None:
+        with suppress(OSError):
+            for ending in "", f".{_NEW}", f".{_OLD}", f".{_LAST}":
+                self._output.files.delete(self._stage + ending)
+
+    def _is_current(self) -> bool:
+        return self._output.election.winner() in (self._replaced, self._run)
+
+    def _refuse_complete(self) -> None:
+        output, replaced = self._output, f"{self._output.runs}/{self._replaced}"
+        if self._overwrite or any(output.files.entry(f"{replaced}.{k}") for k in (_LAST, _HALTED)):
+            return
+        if output.files.entry(f"{output.folder}/{output.last}"):
             raise UsageError(
-                f"{shown(path)} holds files that seqpat did not write. Choose a new folder."
-            )
-        if last in names and not overwrite:
-            raise UsageError(
-                f"{shown(path)} already holds a result. "
+                f"{output.name} already holds a result. "
                 f"Add {option('overwrite', True)} to replace it."
             )
-        files.touch(f"{path}/{marker}")
+
+    def _refuse_overtaken(self) -> None:
+        if not self._is_current():
+            raise self._overtaken()
+
+    def _overtaken(self) -> SeqpatError:
+        return SeqpatError(
+            f"Another run wrote to {self._output.name} while this one ran, and that one's output "
+            "stands. Run this one again if it should replace it."
+        )
 
 
-def save_result(files: Files, tables: Tables, report: str, path: str) -> None:
-    """Write to a folder that has been claimed. The driver writes, so a local path is its own."""
-    staging = f"{path}/{STAGING}"
-    with (
-        tempfile.TemporaryDirectory() as local,
-        failing_as(SeqpatError, f"Saving to {shown(path)} failed"),
-    ):
-        write_folder(tables, report, Path(local))
-        files.delete(staging)
-        files.upload(Path(local), staging)
-
-        files.delete(f"{path}/{MANIFEST}")
-        for name in *TABLES, REPORT:
-            files.delete(f"{path}/{name}")
-            if (Path(local) / name).exists():
-                files.move(f"{staging}/{name}", f"{path}/{name}")
-        # Moving the manifest is the very last step, so a run is either complete or repeatable.
-        pending = f"{path}/_{MANIFEST}"
-        files.delete(pending)
-        files.move(f"{staging}/{MANIFEST}", pending)
-        files.delete(staging)
-        files.move(pending, f"{path}/{MANIFEST}")
-
-
-def load_result(files: Files, path: str) -> Tables:
-    with (
-        tempfile.TemporaryDirectory() as local,
-        failing_as(InputError, f"Cannot read {shown(path)}"),
-    ):
-        for name in MARKER, MANIFEST, *TABLES:
-            if files.entry(f"{path}/{name}"):
-                files.download(f"{path}/{name}", Path(local) / name)
-        tables = read_folder(Path(local), shown(path))
-        if (Path(local) / MANIFEST).read_bytes() != files.head(f"{path}/{MANIFEST}", 2**30):
-            raise InputError(f"{shown(path)} was replaced while it was read. Try again.")
-        return tables
-
-
-@contextmanager
-def failing_as(kind: type[SeqpatError], what: str) -> Iterator[None]:
-    try:
-        yield
-    except Py4JJavaError as error:
-        raise kind(f"{what}: {error.java_exception.getMessage()}") from None
-    except OSError as error:
-        raise kind(f"{what}: {error}") from None
+def _folders_of(names: Iterable[str]) -> set[str]:
+    return {name.rpartition("/")[0] for name in names} - {""}

@@ -128,22 +128,6 @@ def test_parquet_files_may_differ_in_their_types(spark, tmp_path):
         read(spark, tmp_path)
 
 
-def test_a_database_by_its_format(spark):
-    url = "jdbc:derby:memory:shop;create=true"
-    spark.sparkContext.setSystemProperty("derby.stream.error.field", "java.lang.System.err")
-    frame(spark, EVENTS, "customer string, time int, item string").coalesce(1).write.jdbc(
-        url, "sales"
-    )
-    assert read(spark, url, {"format": "jdbc", "options": {"dbtable": "sales"}})[0] == EVENTS
-    with pytest.raises(InputError) as refused:
-        read(
-            spark,
-            "jdbc:none://ann:secret@127.0.0.1/shop?password=secret",
-            {"format": "jdbc", "options": {"dbtable": "sales"}},
-        )
-    assert "secret" not in str(refused.value)
-
-
 def test_spmf_text(spark, tmp_path):
     long = " -1 ".join(["5"] * 20_000) + " -1 -2"
     write(

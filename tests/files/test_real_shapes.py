@@ -8,9 +8,8 @@ import pyspark
 import pytest
 
 from commands import flags
-from logs import COLUMNS
+from logs import COLUMNS, read_folder
 from on_spark import write
-from spark_seqpat.results.folder import read_folder
 
 LONG = flags(**COLUMNS)
 TEA_THEN_MILK = [("c1", 1, "tea"), ("c1", 2, "milk"), ("c2", 3, "tea"), ("c2", 4, "milk")]

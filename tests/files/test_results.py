@@ -1,12 +1,12 @@
 import json
 import shutil
 
+import pyarrow.parquet as pq
 import pytest
 from chispa import assert_df_equality
 
 from logs import COLUMNS, ROOT, answer, frame
 from spark_seqpat import InputError, SeqpatError, UsageError, load, mine
-from spark_seqpat.engines.files import Files
 from spark_seqpat.report.page import report_html
 
 
@@ -49,6 +49,7 @@ def test_a_saved_result_loads_whole_and_is_plain_parquet(spark, other, tmp_path)
     )
     assert {p.name for p in tmp_path.iterdir()} == {
         "_SEQPAT",
+        "_runs",
         "items",
         "manifest.json",
         "patterns",
@@ -81,10 +82,10 @@ def test_a_folder_that_holds_the_input_is_refused(spark, copy, tmp_path):
 
 
 def test_a_failure_before_the_swap_leaves_the_old_result(spark, other, saved, copy, monkeypatch):
-    def disk_full(*_):
+    def disk_full(*_, **__):
         raise OSError("disk full")
 
-    monkeypatch.setattr(Files, "upload", disk_full)
+    monkeypatch.setattr(pq, "write_table", disk_full)
     with pytest.raises(SeqpatError, match="disk full"):
         other.save(copy, overwrite=True)
     assert answer(load(spark, copy)) == answer(load(spark, saved))
@@ -101,6 +102,24 @@ def test_what_is_not_a_whole_result_is_never_read_as_one(spark, copy):
     (copy / "manifest.json").unlink()
     with pytest.raises(InputError, match="did not finish"):
         load(spark, copy)
+
+
+@pytest.mark.parametrize("lacking", ["customers", "clock", "pattern_id", "wait_median"])
+def test_a_result_that_lacks_a_key_or_a_column_gets_a_message(cli, tmp_path, lacking):
+    copy = shutil.copytree(ROOT / "tests" / "stored" / "format-1", tmp_path / "result")
+    manifest = json.loads((copy / "manifest.json").read_text())
+    manifest.pop(lacking, None)
+    (copy / "manifest.json").write_text(json.dumps(manifest))
+    for part in copy.glob("*/*.parquet"):
+        table = pq.read_table(part)
+        pq.write_table(table.select([name for name in table.column_names if name != lacking]), part)
+    done = cli("show", copy)
+    assert (done.code, lacking in done.err, "is damaged" in done.err) == (3, True, True)
+
+
+def test_saving_to_a_table_says_how(other):
+    with pytest.raises(UsageError, match=r"patterns.write.saveAsTable\('shop.patterns'\)"):
+        other.save("table:shop.patterns")
 
 
 def test_a_result_stored_in_format_1_still_opens_and_predicts(spark):

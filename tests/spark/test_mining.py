@@ -3,6 +3,7 @@ from itertools import groupby
 from operator import itemgetter
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from chispa import assert_df_equality
 from pyspark.ml.fpm import PrefixSpan
@@ -26,6 +27,7 @@ from spark_seqpat import LimitError, SetupError, mine
 from spark_seqpat.api.generate import Quest, generate
 from spark_seqpat.engines import classic
 from spark_seqpat.engines.exchange import reduce_within
+from spark_seqpat.results.checkpoint import _hash
 from strategies import random_histories
 
 HISTORIES = random_histories(7, customers=(25, 25))
@@ -185,16 +187,26 @@ def test_the_session_is_left_as_it_was_even_after_a_failure(spark):
 def test_a_checkpoint_is_used_only_for_the_same_events(spark, tmp_path):
     options = {**COLUMNS, "min_count": 5, "checkpoint": tmp_path}
     first = mine(events(spark, HISTORIES), **options)
-    torn = next(tmp_path.rglob("*.npz"))
-    torn.write_bytes(torn.read_bytes()[:-30])
+    torn, altered, misplaced, other, *_ = tmp_path.glob("totals/[!_]*")
+    torn.write_bytes(torn.read_bytes()[:-3])
+    altered.write_bytes(altered.read_bytes()[:-1] + b"\x01")
+    misplaced.write_bytes(other.read_bytes())
     again = mine(events(spark, HISTORIES[::-1]).repartition(5), **options)
     assert answer(again) == answer(first)
-    assert again.manifest["resumed_passes"] == len(first.manifest["passes"]) - 3
+    assert again.manifest["resumed_passes"] == len(first.manifest["passes"]) - 5
 
     reordered = [[(-time, items) for time, items in HISTORIES[0]][::-1], *HISTORIES[1:]]
     changed = mine(events(spark, reordered), **options)
     assert changed.manifest["resumed_passes"] == 0
     assert answer(changed) == brute_force.mine(reordered, min_count=5)
+
+
+def test_a_checkpoints_key_takes_all_of_an_array_and_nothing_that_it_cannot_hash():
+    numbers, changed = np.zeros((2, 5000), np.int64)
+    changed[2500] = 1
+    assert _hash((numbers,)) != _hash((changed,))
+    with pytest.raises(TypeError, match="list"):
+        _hash(([numbers],))
 
 
 def test_spark_connect_gets_a_message():

@@ -10,8 +10,7 @@ import pyspark
 import pytest
 
 from commands import run
-from logs import ROOT, answer
-from spark_seqpat.results.folder import read_folder
+from logs import ROOT, answer, read_folder
 
 pytestmark = pytest.mark.system
 

@@ -12,8 +12,7 @@ import pyspark
 import pytest
 
 from commands import flags, run
-from logs import EXAMPLE, EXAMPLE_COLUMNS, RETAIL, ROOT, answer, retail_answer
-from spark_seqpat.results.folder import read_folder
+from logs import EXAMPLE, EXAMPLE_COLUMNS, RETAIL, ROOT, answer, read_folder, retail_answer
 
 pytestmark = pytest.mark.system
 SPARK_HOME = Path(pyspark.__file__).parent

@@ -7,11 +7,10 @@ import pytest
 from pyspark.sql import functions as F
 
 from commands import flags, seqpat
-from logs import RETAIL, TEN_ROWS_ANSWER, answer, retail_answer
+from logs import RETAIL, TEN_ROWS_ANSWER, answer, read_folder, retail_answer
 from spark_seqpat import mine
 from spark_seqpat.reading.formats import read_source
 from spark_seqpat.reading.source import Source
-from spark_seqpat.results.folder import read_folder
 
 pytestmark = pytest.mark.system
 

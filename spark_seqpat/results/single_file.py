@@ -1,0 +1,54 @@
+"""Publishing one file among the user's own, such as a report or a list in CSV."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+
+from spark_seqpat.engines.files import Files, failing_as
+from spark_seqpat.model.errors import UsageError
+from spark_seqpat.model.paths import shown
+from spark_seqpat.results.destination import output_path
+from spark_seqpat.results.publish import Claim, Output
+
+
+@contextmanager
+def claimed_file(
+    files: Files, path: str, overwrite: bool, signature: str, inputs: Iterable[str] = ()
+) -> Iterator[Callable[[Callable[[str], object]], None]]:
+    """Yield a function that publishes whatever its argument writes to the path it is given.
+
+    A file is replaced only if it has the `signature` near its start.
+    """
+    file = output_path(files, path)
+    folder, _, name = file.rpartition("/")
+    with failing_as(UsageError, f"Cannot write to {shown(path)}"):
+        if file in map(files.qualified, inputs):
+            raise UsageError(f"{shown(path)} is an input. Choose another output file.")
+        entry = files.entry(file)
+        if entry and (
+            entry.is_folder or (entry.size and signature.encode() not in files.head(file, 1024))
+        ):
+            raise UsageError(f"{shown(path)} exists, and this command did not write it.")
+    output = Output(files, shown(path), folder, name, f"{folder}/_runs-{name}")
+
+    def publish(write: Callable[[str], object]) -> None:
+        def staged(stage: str, _: str) -> list[str]:
+            write(f"{stage}/{name}")
+            return [name]
+
+        claim.publish(staged)
+
+    try:
+        claim = Claim(output, overwrite)
+        yield publish
+    finally:
+        # The folder is the user's, so nothing of ours stays in it, unless another run is at work.
+        with suppress(OSError):
+            if output.is_idle:
+                files.delete(output.runs)
+
+
+def write_text(files: Files, path: str, text: str, signature: str) -> None:
+    with claimed_file(files, path, True, signature) as publish:
+        publish(lambda staged: files.write(staged, text.encode()))
