@@ -10,9 +10,19 @@ from typing import Any
 import rich_click as click
 
 from spark_seqpat.cli.config import with_config
-from spark_seqpat.cli.options import FILES, MINING, OVERWRITE, SHOWN, SPARK, Flag, flags
+from spark_seqpat.cli.options import (
+    CONFIG,
+    FILES,
+    MINING,
+    MINING_CONFIG,
+    OVERWRITE,
+    SHARED_KEYS,
+    SHOWN,
+    SPARK,
+    Flag,
+    flags,
+)
 
-CONFIG: Flag = ("--config", "FILE", "A TOML file with any of these options. Flags win.")
 OUTPUT: list[Flag] = [
     ("--output", "DIR", "Save the result and its report in this folder."),
     OVERWRITE,
@@ -72,7 +82,7 @@ def evaluate(**given: Any) -> None:
     """
     from spark_seqpat.cli.mine import run_evaluate
 
-    run_evaluate(with_config(given, ignored=("output", "overwrite", "limit")))
+    run_evaluate(with_config(given))
 
 
 QUEST: list[Flag] = [
@@ -114,7 +124,7 @@ LIST: list[Flag] = [
 @click.command()
 @click.argument("result")
 @click.argument("input", nargs=-1)
-@flags({"The list": LIST, "Reading files": FILES, "Spark": SPARK})
+@flags({"The list": LIST, "Reading files": [*FILES, MINING_CONFIG], "Spark": SPARK})
 @click.option(
     "--output-format",
     type=click.Choice(["parquet", "csv"]),
@@ -133,7 +143,7 @@ def predict(result: str, **given: Any) -> None:
     """
     from spark_seqpat.cli.apply import run_predict
 
-    run_predict(result, given)
+    run_predict(result, with_config(given, SHARED_KEYS))
 
 
 @click.command()
@@ -143,7 +153,7 @@ def predict(result: str, **given: Any) -> None:
 @flags(
     {
         "Output": [("--customers", "N", "How many to show. Default: 3.")],
-        "Reading files": FILES,
+        "Reading files": [*FILES, MINING_CONFIG],
         "Spark": SPARK,
     }
 )
@@ -157,4 +167,4 @@ def explain(result: str, pattern: str, **given: Any) -> None:
     """
     from spark_seqpat.cli.apply import run_explain
 
-    run_explain(result, pattern, given)
+    run_explain(result, pattern, with_config(given, SHARED_KEYS))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import click
 
@@ -21,24 +21,30 @@ else:
 _RIVALS = {"min_support": "min_count", "min_count": "min_support"}
 
 
-def with_config(options: dict[str, Any], ignored: Collection[str] = ()) -> dict[str, Any]:
-    """The command's options, with those that were not given taken from the file.
+def with_config(options: dict[str, Any], takes: Collection[str] | None = None) -> dict[str, Any]:
+    """Return the command's options, with those that were not given taken from the file.
 
-    `ignored` keys belong to another command that the same file may serve.
+    One file may serve every command. This one `takes` only some of its keys, or else all that it
+    has, and passes over those that belong to mining.
     """
     # A scheduler's template leaves a flag empty where it has no value for it.
     options = {name: None if value == "" else value for name, value in options.items()}
-    options["time"] = tuple(filter(None, options["time"]))
+    if "time" in options:
+        options["time"] = tuple(filter(None, options["time"]))
     if (path := options.pop("config")) is None:
         return options
     try:
         written = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise UsageError(f"Cannot read --config {path}: {error}") from None
-    written = {key.replace("-", "_"): value for key, value in written.items() if key not in ignored}
+    written = {key.replace("-", "_"): value for key, value in written.items()}
     context = click.get_current_context()
     parameters = {p.name: p for p in context.command.params if p.name in options}
-    refuse_unknown(written, list(map(str, parameters)), f"key in {path} named")
+    mine = cast(click.Group, context.find_root().command).commands["mine"]
+    known = {str(parameter.name) for parameter in [*mine.params, *parameters.values()]} - {"config"}
+    refuse_unknown(written, sorted(known), f"key in {path} named")
+    taken = options.keys() if takes is None else options.keys() & set(takes)
+    written = {key: value for key, value in written.items() if key in taken}
 
     given = {name for name, value in options.items() if value not in (None, (), {})}
     for name, value in written.items():

@@ -6,6 +6,7 @@ import io
 import sys
 import warnings
 from collections.abc import Sequence
+from urllib.parse import unquote
 
 import rich_click as click
 
@@ -43,6 +44,9 @@ for command in (
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command, and exit with its code."""
     arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if arguments[1:2] == ["--percent-encoded"]:
+        # From a scheduler, whose cluster would let a shell at the arguments.
+        arguments[1:] = map(unquote, arguments[2:])
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Exports must hold any item, whatever the locale.
         sys.stdout.reconfigure(encoding="utf-8")

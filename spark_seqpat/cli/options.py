@@ -84,6 +84,10 @@ SPARK: list[Flag] = [
     ("--conf", "KEY=VALUE", "A Spark setting. May be repeated."),
     ("--verbose/--no-verbose", None, "Show Spark's log, and tracebacks."),
 ]
+CONFIG: Flag = ("--config", "FILE", "A TOML file with any of these options. Flags win.")
+MINING_CONFIG: Flag = ("--config", "FILE", "The TOML file of the mining, for its files and Spark.")
+# The keys that the other commands take from the mining's config file.
+SHARED_KEYS = ["input", *(name.split("/")[0].removeprefix("--") for name, _, _ in FILES + SPARK)]
 MINING = {
     "Columns": COLUMNS,
     "How common": GOAL,

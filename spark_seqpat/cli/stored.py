@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import rich_click as click
 
-from spark_seqpat.cli.options import FILTERS, GOAL, SPARK, Flag, flags
+from spark_seqpat.cli.config import with_config
+from spark_seqpat.cli.options import FILTERS, GOAL, MINING_CONFIG, SHARED_KEYS, SPARK, Flag, flags
 from spark_seqpat.cli.places import Places
 from spark_seqpat.cli.terminal import print_patterns, print_rules, print_table, say
 from spark_seqpat.model.errors import UsageError
@@ -76,7 +77,7 @@ CHANGES: list[Flag] = [
 
 @click.command()
 @click.argument("results", nargs=-1, metavar="[OLD] NEW")
-@flags({"Output": CHANGES, "Spark": SPARK})
+@flags({"Output": CHANGES, "Spark": [*SPARK, MINING_CONFIG]})
 @click.option(
     "--format",
     "text_format",
@@ -99,7 +100,7 @@ def diff(
 
     if len(results) not in (1, 2):
         raise UsageError("Name two results: seqpat diff OLD NEW.")
-    inputs = Places(spark)
+    inputs = Places(with_config(spark, SHARED_KEYS))
     new = inputs.result(results[-1])
     old_path = results[0] if len(results) == 2 else inputs.result_before(results[0])
     if old_path is None:

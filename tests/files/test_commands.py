@@ -43,6 +43,18 @@ def test_a_mistake_gets_its_exit_code_and_a_message(cli, arguments, code, messag
     assert code == 4 or len(done.err.splitlines()) == 1
 
 
+def test_the_minings_config_file_tells_other_commands_how_to_read(cli, saved, tmp_path):
+    (tmp_path / "log").write_text("new 2026-01-05 primer\n")
+    config = f'''input = "{tmp_path}/log"
+        columns = ["customer", "date", "product"]
+        min_count = 5
+        output = "{tmp_path}/result"
+        option = {{sep = " "}}'''
+    (tmp_path / "a.toml").write_text(config)
+    assert "primer → brushes + paint" in cli("predict", saved, "--config", tmp_path / "a.toml").out
+    assert not (tmp_path / "result").exists()
+
+
 def test_a_misspelt_config_key_is_an_error(cli, tmp_path):
     (tmp_path / "a.toml").write_text("min-suport = 0.1")
     done = cli("mine", "--config", tmp_path / "a.toml")
