@@ -5,16 +5,31 @@ retries, backfills and manual runs are safe. Scheduled runs take the defaults of
 docs/scheduling.md covers the set-up.
 """
 
+import inspect
 import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
+from airflow.providers.apache.spark.hooks.spark_submit import SparkSubmitHook
 from airflow.providers.apache.spark.operators.spark_submit import SparkSubmitOperator
-from airflow.sdk import DAG, BaseHook, Param
+from airflow.sdk import DAG, Param
 
-JOBS = Path(os.environ.get("SEQPAT_JOBS", Path(__file__).parent))
+# A folder or a URL, so not a Path, which would turn s3a:// into s3a:/.
+JOBS = os.environ.get("SEQPAT_JOBS", str(Path(__file__).parent)).rstrip("/")
 CONNECTION = "spark_default"
+# Airflow learns of a driver's failure only if spark-submit waits for it, and only if the deploy
+# mode is the connection's, which overrides this one.
+WAITING = {
+    "spark.submit.deployMode": "client",
+    "spark.yarn.submit.waitAppCompletion": "true",
+    "spark.kubernetes.submission.waitAppCompletion": "true",
+}
 
 # Each of these goes to the flag of the same name. An empty one is left out.
 MINING = {
@@ -26,12 +41,12 @@ MINING = {
     "basket": "day",
     "min_support": "2%",
     "min_confidence": "5%",
-    "config": "",
 }
 PARAMS = {
     "input": Param("/data/sales", type="string", description="A file, folder or glob."),
     "output": Param("/data/patterns", type="string", description="Gets a folder for each date."),
-    "encoding": Param("utf-8", type="string"),
+    "encoding": Param(None, type=["string", "null"]),
+    "config": Param(None, type=["string", "null"], description="A TOML file on the driver."),
     "lookback_days": Param(365, type="integer", minimum=1),
     "top": Param(10, type="integer", minimum=1, description="New items to list per customer."),
     **{name: Param(default or None, type=["string", "null"]) for name, default in MINING.items()},
@@ -42,23 +57,69 @@ DATE = "(dag_run.logical_date or dag_run.run_after)"
 UNTIL = f"{{{{ {DATE} | ds }}}}"
 SINCE = f"{{{{ macros.ds_add({DATE} | ds, -params.lookback_days) }}}}"
 RESULT = f"{{{{ params.output }}}}/{UNTIL}"
-ENCODING, INPUT = "--encoding={{ params.encoding }}", "{{ params.input }}"
+CONFIG = "--config={{ params.config or '' }}"
+READING, INPUT = (CONFIG, "--encoding={{ params.encoding or '' }}"), "{{ params.input }}"
 
 
-def require_connection(context: Any) -> None:
-    """Without its connection, the Spark hook would quietly submit to YARN."""
-    BaseHook.get_connection(CONNECTION)
+class Submit(SparkSubmitOperator):  # type: ignore[misc]
+    """Submits a job with the cluster's own defaults, and with its arguments unharmed."""
+
+    def execute(self, context: Any) -> None:
+        # Without its connection, the hook would quietly submit to YARN.
+        SparkSubmitHook.get_connection(CONNECTION)
+        self.application_args: list[str] = shell_safe(self.application_args)
+        with tempfile.NamedTemporaryFile(suffix=".conf") as file:
+            if ours := os.environ.get("SEQPAT_SPARK_PROPERTIES"):
+                # A properties file takes the place of spark-defaults.conf, so it must repeat that.
+                file.write(cluster_defaults() + b"\n" + Path(ours).read_bytes())
+                file.flush()
+                self.properties_file = file.name
+            super().execute(context)
+
+    def _get_hook(self) -> Any:
+        hook = super()._get_hook()
+        read_log = hook._process_spark_submit_log
+        hook._process_spark_submit_log = lambda lines: read_log(keeping_failure(lines))
+        return hook
 
 
-def submit(task_id: str, *arguments: str) -> SparkSubmitOperator:
-    return SparkSubmitOperator(
+def shell_safe(arguments: list[str]) -> list[str]:
+    """YARN hands a driver's arguments to a shell, and Kubernetes expands $(...) in them."""
+    if not any(re.search(r"[`\\$<{\n]", argument) for argument in arguments):
+        return arguments
+    return ["--percent-encoded", *(quote(argument, safe=" /=:,*'()>") for argument in arguments)]
+
+
+def cluster_defaults() -> bytes:
+    """Return spark-defaults.conf, from where spark-submit looks for it."""
+    submit = Path(shutil.which("spark-submit") or "spark-submit").resolve()
+    home = os.environ.get("SPARK_HOME") or submit.parent.parent
+    file = Path(os.environ.get("SPARK_CONF_DIR") or Path(home, "conf"), "spark-defaults.conf")
+    return file.read_bytes() if file.exists() else b""
+
+
+def keeping_failure(lines: Iterable[str]) -> Iterator[str]:
+    """On Kubernetes spark-submit exits 0 when the driver fails, so the hook takes the last exit
+    code in its log. That may be a sidecar's, and the pod's phase must then correct it."""
+    has_failed = False
+    for line in lines:
+        has_failed |= line.strip() == "phase: Failed"
+        yield line
+    if has_failed:
+        yield "The driver's pod has failed, which counts as exit code: 1"
+
+
+def submit(task_id: str, *arguments: str) -> Submit:
+    # A durable task would not wait in spark-submit. The checkpoint makes a retry cheap anyway.
+    is_known = "durable" in inspect.signature(SparkSubmitOperator.__init__).parameters
+    return Submit(
         task_id=task_id,
         name=f"seqpat {task_id} {UNTIL}",
-        application=str(JOBS / f"{task_id}.py"),
+        application=f"{JOBS}/{task_id}.py",
         application_args=list(arguments),
         conn_id=CONNECTION,
-        properties_file=os.environ.get("SEQPAT_SPARK_PROPERTIES"),
-        pre_execute=require_connection,
+        conf=dict(WAITING),
+        **({"durable": False} if is_known else {}),
     )
 
 
@@ -78,13 +139,13 @@ with DAG(
         *(f"--since={SINCE}", f"--until={UNTIL}", f"--output={RESULT}", "--overwrite"),
         # A retry finds the passes of the failed try here.
         f"--checkpoint={{{{ params.output }}}}/_checkpoints/{UNTIL}",
-        *(ENCODING, "--", INPUT),
+        *(*READING, "--", INPUT),
     )
-    compare = submit("compare_results", f"--output={RESULT}/changes.csv", "--", RESULT)
+    compare = submit("compare_results", CONFIG, f"--output={RESULT}/changes.csv", "--", RESULT)
     predict = submit(
         "predict_purchases",
         *(f"--as-of={UNTIL}", "--new-only", "--top={{ params.top }}"),
         *(f"--output={RESULT}/next_purchases", "--overwrite"),
-        *(ENCODING, "--", RESULT, INPUT),
+        *(*READING, "--", RESULT, INPUT),
     )
     mine >> [compare, predict]

@@ -1,6 +1,7 @@
 """The packaged job on a real standalone cluster, through failures."""
 
 import os
+import re
 import socket
 import subprocess
 import time
@@ -127,6 +128,25 @@ def test_the_packaged_job_gets_the_known_answer_although_an_executor_dies(cluste
     assert job.returncode == 0, printed
     assert "Lost task" in printed
     assert answer(read_folder(tmp_path)) == retail_answer(data)
+
+
+def test_the_dag_as_the_docs_set_it_up(cluster, airflow_env, tmp_path):
+    (script,) = re.findall(
+        r"```sh\n(cp conf.*?)```", (ROOT / "docs" / "scheduling.md").read_text(), re.S
+    )
+    for name in "conf", "examples", "jobs":
+        (tmp_path / name).symlink_to(ROOT / name)
+    (tmp_path / "dist").symlink_to(cluster.folder / "dist")
+    env = {k: v for k, v in (cluster.env | airflow_env).items() if not k.startswith("PYSPARK_")}
+    env |= {
+        "MASTER": cluster.url,
+        "PATH": f"{Path(os.environ['SEQPAT_AIRFLOW']).parent}:{env['PATH']}",
+    }
+    env["PATH"] = f"{SPARK_HOME / 'bin'}:{env['PATH']}"
+    run("bash", "-ec", script, env=env, cwd=tmp_path)
+    result = tmp_path / "patterns" / "2026-01-05"
+    assert (("foundation",), ("walls",), ("roof",)) in answer(read_folder(result))
+    assert (result / "next_purchases" / "_SUCCESS").exists()
 
 
 def test_a_killed_driver_resumes_with_the_same_command(data, tmp_path):
