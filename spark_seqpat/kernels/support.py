@@ -1,23 +1,51 @@
-"""Adding up the trie walk's hits."""
+"""Support counting, and striking out the patterns that others contain."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
+from spark_seqpat.kernels.bitmaps import LANES, count_in_tiles, planes_for
 from spark_seqpat.kernels.compiled import kernel
 from spark_seqpat.kernels.walk import walk
 from spark_seqpat.model.block import Block
 from spark_seqpat.model.counts import Counts
 from spark_seqpat.model.matcher import Matcher
 from spark_seqpat.model.ragged import Ints
+from spark_seqpat.model.timing import Timing
+
+# A block's bitmaps take no more bytes than this, and no history has more planes than this.
+BITMAP_BYTES = 64 << 20
+MOST_PLANES = 128
+# The walk spends about as long on one item of a history as it takes to make this many planes.
+PLANES_PER_ENTRY = 2
 
 
 def count_support(block: Block, matcher: Matcher) -> Iterator[Counts]:
     """For each node of the matcher's trie, the histories that contain it."""
     counts = np.zeros(matcher.trie.nodes, np.int32)
-    for hits in walk(block, matcher):
-        _add(counts, hits.nodes)
+    tiled, walked = _divide(block, matcher)
+    if len(tiled):
+        count_in_tiles(block, tiled, matcher, counts)
+    if len(walked):
+        for hits in walk(block.take(walked) if len(tiled) else block, matcher):
+            _add(counts, hits.nodes)
     yield Counts.of_dense(counts)
+
+
+def _divide(block: Block, matcher: Matcher) -> tuple[Ints, Ints]:
+    """Return the histories to count with bitmaps, shortest first, and those to walk.
+
+    This is the one place that chooses. Bitmaps know nothing of time. And a tile makes one for every
+    litemset, whether it occurs or not, which does not pay on very sparse data.
+    """
+    lengths = np.diff(block.histories)
+    order = np.argsort(lengths, kind="stable")[np.count_nonzero(lengths == 0) :]
+    bitmaps = matcher.mapping.trie.nodes + matcher.trie.depth + 1
+    most_planes = min(MOST_PLANES, BITMAP_BYTES // (bitmaps * LANES))
+    tiled, walked = np.split(order, [np.count_nonzero(lengths[order] <= 8 * most_planes)])
+    entries = np.diff(block.item_starts)[tiled].sum()
+    pays = planes_for(lengths[tiled]).sum() * bitmaps <= PLANES_PER_ENTRY * entries
+    return (tiled, walked) if pays and matcher.timing == Timing() else (order[:0], order)
 
 
 def cover(block: Block, matcher: Matcher, own: Ints, tags: Ints, uncovered: Ints) -> None:

@@ -7,7 +7,7 @@ import in_memory
 import strategies as some
 from spark_seqpat import UsageError
 from spark_seqpat.algorithms import apriori_some, counting, maximal, on_the_fly, waves
-from spark_seqpat.kernels import pairs, transform, walk
+from spark_seqpat.kernels import pairs, support, transform, walk
 
 pytestmark = pytest.mark.filterwarnings("ignore::spark_seqpat.SeqpatWarning")
 ALGORITHMS = ["apriori-all", "apriori-some", "dynamic-some", "gsp"]
@@ -23,10 +23,12 @@ def budgets(request, monkeypatch):
             (apriori_some, "SKIP_BUDGET", 40),
             (maximal, "BLOCK", 10),
             (on_the_fly, "HELD", 20),
+            (support, "PLANES_PER_ENTRY", 10**9),
             (transform, "PIECE", 4),
         ]:
             monkeypatch.setattr(module, name, value)
     if request.param == "long histories":
+        monkeypatch.setattr(support, "MOST_PLANES", 0)
         monkeypatch.setattr(walk, "LONG", 5)
         monkeypatch.setattr(pairs, "LONG", 4)
         monkeypatch.setattr(pairs, "PIECE", 8)
