@@ -1,7 +1,8 @@
 """AprioriSome (Agrawal and Srikant, 1995)."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
+from spark_seqpat.algorithms.lattice import Cell
 from spark_seqpat.algorithms.maximal import contained_in
 from spark_seqpat.algorithms.query import UNLIMITED
 from spark_seqpat.algorithms.waves import Search, Wave
@@ -26,29 +27,52 @@ def apriori_some(search: Search, next_k: Callable[[int, float], int] = next_leng
 
 
 def forward_phase(search: Search, next_k: Callable[[int, float], int]) -> list[int]:
-    """Count some lengths, and return the others. Those keep their candidates."""
-    skipped = []
+    """Count some lengths, and return the others. Those keep their candidates.
+
+    A length starts with its sequences of single items, whose hit ratio picks the next length to
+    count. Its sequences of more items are counted in the passes that start later lengths.
+    """
+    skipped: list[int] = []
     # The first hit ratio is trivially 1, so length 2 is always counted.
-    to_count = 2
-    for k in range(2, search.query.max_length + 1):
-        if not search.lattice.cells(k - 1):
-            break
-        if k < to_count and search.skip_length(k, SKIP_BUDGET):
-            skipped.append(k)
-        else:
-            to_count = next_k(k, search.count_length(k, "forward").hit_ratio)
+    to_count, is_fading = 2, False
+
+    def is_skipped(cell: Cell) -> bool:
+        held = search.lattice.weight(search.lattice.uncounted(cell.length))
+        return cell.length in skipped and search.skip([cell], SKIP_BUDGET - held)
+
+    def waves() -> Iterator[Wave]:
+        for level in search.levels():
+            *_, (length, size) = level
+            is_new = length == size
+            if is_new and length < to_count:
+                skipped.append(length)
+            wave = [cell for cell in level if not is_skipped(cell)]
+            if is_new and level[-1] in wave and length in skipped:
+                # It has too many candidates to carry, so the jump ends here.
+                skipped.pop()
+            yield wave
+
+    def may_wait() -> bool:
+        return is_fading
+
+    started = 1
+    for outcome in search.outcomes(waves(), "forward", may_wait):
+        if (k := max(outcome.candidates, default=0)) > started:
+            started, to_count = k, next_k(k, outcome.hit_ratio(k))
+            # Once few candidates prove frequent, nothing will be skipped, and small passes merge.
+            is_fading = k > 2 and to_count == k + 1
     return skipped
 
 
 def backward_phase(search: Search, skipped: list[int]) -> None:
     """From the longest skipped length down, count the candidates that could still be maximal."""
-    skipped = [k for k in skipped if search.lattice.cells(k)]
+    skipped = [k for k in skipped if search.lattice.uncounted(k)]
     search.counter.log.skipped_lengths += skipped
     waiting = Wave()
     for k in reversed(skipped):
         if k < search.query.settings.min_length:
             break
-        cells = search.lattice.cells(k)
+        cells = search.lattice.uncounted(k)
         # Counting longer leftovers first may spare some of these, but small ones share a pass.
         if not search.is_small(waiting + cells):
             search.count_candidates(waiting, "backward")
@@ -60,7 +84,7 @@ def backward_phase(search: Search, skipped: list[int]) -> None:
 
 def _drop_contained(search: Search, length: int) -> None:
     """A candidate that a longer frequent sequence contains is not maximal, and needs no count."""
-    cells = search.lattice.cells(length)
+    cells = search.lattice.uncounted(length)
     matrices = [search.lattice.pop_candidates(cell) for cell in cells]
     longer = search.frequent(range(length + 1, UNLIMITED)).patterns
     contained, first = contained_in(search.space.as_patterns(matrices), longer), 0

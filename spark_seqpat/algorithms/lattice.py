@@ -49,6 +49,10 @@ class Lattice:
         cells = sorted({*self._frequent, *self._candidates})
         return [c for c in cells if length in (None, c.length) and len(self.known(c))]
 
+    def uncounted(self, length: int) -> list[Cell]:
+        """The cells of this length in which candidates wait."""
+        return [cell for cell in self.cells(length) if cell not in self._frequent]
+
     def weight(self, cells: Iterable[Cell]) -> int:
         """The litemset numbers in these cells, which is what it costs to hold or count them."""
         return sum(self.known(cell).size for cell in cells)

@@ -7,7 +7,8 @@ does, would mean 140 million pairs on Online Retail at 1%.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from spark_seqpat.algorithms import counting
 from spark_seqpat.algorithms.counting import SupportCounter
 from spark_seqpat.algorithms.lattice import Cell, Counted, Lattice
 from spark_seqpat.algorithms.query import Frequent, Query
-from spark_seqpat.algorithms.spaces import Sequences
+from spark_seqpat.algorithms.spaces import Itemsets, Sequences
 from spark_seqpat.algorithms.threshold import Threshold
 from spark_seqpat.model.ragged import Ints
 
@@ -25,6 +26,7 @@ from spark_seqpat.model.ragged import Ints
 # While a pass is smaller, further waves are generated from its candidates and counted with it.
 LOOKAHEAD = 150_000
 LOOKAHEAD_WAVES = 8
+LARGE_LOG, LARGE_LOG_FACTOR = 1_000_000, 3
 
 ITEMS, ITEM_PAIRS = Cell(1, 1), Cell(2, 2)
 Wave = list[Cell]
@@ -32,17 +34,25 @@ Batch = list[tuple[Cell, Ints]]
 
 
 class Outcome(NamedTuple):
-    """How many candidates were counted, and how many of them proved frequent."""
+    """By length: how many candidates were counted, and how many of them proved frequent."""
 
-    candidates: int = 0
-    frequent: int = 0
+    candidates: Counter[int]
+    frequent: Counter[int]
+
+    @classmethod
+    def of(cls, *counts: tuple[int, int, int]) -> Outcome:
+        """From (length, candidates, frequent)."""
+        outcome = cls(Counter(), Counter())
+        for length, candidates, frequent in counts:
+            outcome.candidates[length] += candidates
+            outcome.frequent[length] += frequent
+        return outcome
 
     def plus(self, other: Outcome) -> Outcome:
         return Outcome(self.candidates + other.candidates, self.frequent + other.frequent)
 
-    @property
-    def hit_ratio(self) -> float:
-        return self.frequent / max(self.candidates, 1)
+    def hit_ratio(self, length: int) -> float:
+        return self.frequent[length] / max(self.candidates[length], 1)
 
 
 @dataclass(frozen=True)
@@ -58,30 +68,58 @@ class Search:
     def query(self) -> Query:
         return self.space.query
 
-    def count_length(self, length: int, phase: str) -> Outcome:
+    def count_length(self, length: int, phase: str) -> None:
         """Find the frequent sequences of a length from what is known of the one before."""
-        return self.count_waves(self._waves_of(length), phase)
+        self.count_waves(self._waves_of(length), phase)
 
-    def count_waves(self, waves: Iterable[Wave], phase: str) -> Outcome:
-        """Find the frequent sequences of each wave. Small waves wait, and share a pass."""
-        outcome, waiting, ahead = Outcome(), Wave(), 0
+    def count_waves(self, waves: Iterable[Wave], phase: str) -> None:
+        """Find the frequent sequences of each wave."""
+        for _ in self.outcomes(waves, phase, may_wait=lambda: True):
+            continue
+
+    def outcomes(
+        self, waves: Iterable[Wave], phase: str, may_wait: Callable[[], bool]
+    ) -> Iterator[Outcome]:
+        """Count the waves, and yield what came of them each time that some have been counted.
+
+        Where `may_wait()` allows, a small wave waits, and shares a pass with the next.
+        """
+        waiting, ahead = Wave(), 0
         for wave in waves:
-            budget = LOOKAHEAD - self.lattice.weight(waiting)
-            if waiting and ahead < LOOKAHEAD_WAVES and self._generate_within(wave, budget):
+            budget = self._lookahead - self.lattice.weight(waiting)
+            if waiting and ahead < LOOKAHEAD_WAVES and self.skip(wave, budget):
                 waiting, ahead = waiting + wave, ahead + 1
                 continue
-            outcome = outcome.plus(self.count_candidates(waiting, phase))
-            counted, waiting = self._count_unless_small(wave, phase)
-            outcome, ahead = outcome.plus(counted), 0
-        return outcome.plus(self.count_candidates(waiting, phase))
+            yield self.count_candidates(waiting, phase)
+            counted, waiting = self._count_unless_small(wave, phase, self._lookahead * may_wait())
+            ahead = 0
+            yield counted
+        yield self.count_candidates(waiting, phase)
+
+    def levels(self) -> Iterator[Wave]:
+        """Yield the cells of two items, then those of three, and so on, whatever their length."""
+        for size in range(2, self.query.max_items + 1):
+            below = [cell.length for cell in self.lattice.cells() if cell.size == size - 1]
+            longest = min(max(below, default=0) + 1, self.query.max_length)
+            if longest < 2:
+                return
+            yield [Cell(length, size) for length in range(2, longest + 1)]
+
+    def skip(self, wave: Wave, budget: int) -> bool:
+        """Generate the wave's candidates and leave them uncounted. If they outweigh the budget,
+        keep none of them and return False."""
+        batch = Batch()
+        for cell, rows in self._generate(wave, max(budget, 0) + 1):
+            if (budget := budget - rows.size) < 0:
+                return False
+            batch.append((cell, rows))
+        self._put(wave, batch)
+        return True
 
     def skip_length(self, length: int, budget: int) -> bool:
-        """Generate a length's candidates and leave them uncounted. If they outweigh the budget,
-        keep none of them and return False."""
+        """Skip all the waves of a length, unless together they outweigh the budget."""
         for wave in self._waves_of(length):
-            if not self._generate_within(wave, budget):
-                for cell in self.lattice.cells(length):
-                    self.lattice.pop_candidates(cell)
+            if not self.skip(wave, budget):
                 return False
             budget -= self.lattice.weight(wave)
         return True
@@ -91,7 +129,7 @@ class Search:
         return self._count([(cell, self.lattice.pop_candidates(cell)) for cell in cells], phase)
 
     def is_small(self, cells: Wave) -> bool:
-        return self.lattice.weight(cells) <= LOOKAHEAD
+        return self.lattice.weight(cells) <= self._lookahead
 
     def keep(self, cell: Cell, counted: Counted, phase: str) -> None:
         """Store those of the counted sequences that are frequent."""
@@ -110,23 +148,30 @@ class Search:
         freq = np.concatenate([np.empty(0, np.int64), *(part.freq for part in parts)])
         return Frequent(self.space.as_patterns([part.rows for part in parts]), freq)
 
+    @property
+    def _lookahead(self) -> int:
+        """On a large log a pass takes longer to start. But a litemset costs more to count there
+        too, since it needs a bitmap of its own in every tile."""
+        is_large = self.query.item_freq.sum() > LARGE_LOG and not isinstance(self.space, Itemsets)
+        return LOOKAHEAD * (LARGE_LOG_FACTOR if is_large else 1)
+
     def _waves_of(self, length: int) -> Iterator[Wave]:
         for size in range(length, self.query.max_items + 1):
             if size > length and not len(self.lattice.known(Cell(length, size - 1))):
                 return
             yield [Cell(length, size)]
 
-    def _count_unless_small(self, wave: Wave, phase: str) -> tuple[Outcome, Wave]:
+    def _count_unless_small(self, wave: Wave, phase: str, small: int) -> tuple[Outcome, Wave]:
         """Return what was counted, and the wave itself if it is small enough to wait instead."""
         if wave == [ITEM_PAIRS]:
             return self._count_item_pairs(phase), []
-        outcome, batch, weight = Outcome(), Batch(), 0
+        outcome, batch, weight = Outcome.of(), Batch(), 0
         for cell, rows in self._generate(wave, counting.BATCH // 4):
             if batch and weight + rows.size > counting.BATCH:
                 outcome, batch, weight = outcome.plus(self._count(batch, phase)), [], 0
             batch.append((cell, rows))
             weight += rows.size
-        if not outcome.candidates and weight <= LOOKAHEAD:
+        if not outcome.candidates and weight <= small:
             self._put(wave, batch)
             return outcome, wave
         return outcome.plus(self._count(batch, phase)), []
@@ -138,30 +183,22 @@ class Search:
         self.threshold.check(pairs.frequent, phase, self.space.pattern_length(ITEM_PAIRS))
         allowed = np.flatnonzero(self.space.allowed(pairs.rows))
         self.keep(ITEM_PAIRS, Counted(pairs.rows, pairs.freq).take(allowed), phase)
-        return Outcome(pairs.candidates, pairs.frequent)
+        return Outcome.of((2, pairs.candidates, pairs.frequent))
 
     def _count(self, batch: Batch, phase: str) -> Outcome:
         candidates = self.space.as_patterns([rows for _, rows in batch])
-        freq, first = self.counter.count(candidates, phase, self.threshold.min_count), 0
+        freq = self.counter.count(candidates, phase, self.threshold.min_count)
+        counts, first = [], 0
         for cell, rows in batch:
-            self.keep(cell, Counted(rows, freq[first : first + len(rows)]), phase)
-            first += len(rows)
-        return Outcome(len(freq), int(np.count_nonzero(freq)))
+            own, first = freq[first : first + len(rows)], first + len(rows)
+            self.keep(cell, Counted(rows, own), phase)
+            counts.append((cell.length, len(own), int(np.count_nonzero(own))))
+        return Outcome.of(*counts)
 
     def _generate(self, wave: Wave, piece: int) -> Iterator[tuple[Cell, Ints]]:
         for cell in wave:
             for rows in self.space.candidates(cell, self.lattice, piece):
                 yield cell, rows
-
-    def _generate_within(self, wave: Wave, budget: int) -> bool:
-        """Put the wave's candidates in the lattice, or return False if they outweigh the budget."""
-        batch = Batch()
-        for cell, rows in self._generate(wave, budget + 1):
-            if (budget := budget - rows.size) < 0:
-                return False
-            batch.append((cell, rows))
-        self._put(wave, batch)
-        return True
 
     def _put(self, wave: Wave, batch: Batch) -> None:
         for cell in wave:

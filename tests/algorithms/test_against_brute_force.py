@@ -77,7 +77,7 @@ def test_mixed_levels(histories, goal, gaps):
 def test_apriori_some_is_right_whichever_lengths_it_skips(histories, jumps):
     run = in_memory.Run(histories, min_count=2)
     sequences = run.search()
-    apriori_some.apriori_some(sequences, lambda k, _: k + jumps[k])
+    apriori_some.apriori_some(sequences, lambda k, _: k + jumps[k % 12])
     assert run.answer(sequences.frequent()) == brute_force.mine(histories, min_count=2)
 
 
