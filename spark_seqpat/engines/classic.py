@@ -23,16 +23,20 @@ from spark_seqpat.engines.sort_phase import with_rows_beside
 from spark_seqpat.engines.worker import speed_up_worker
 from spark_seqpat.histories.baskets import Baskets
 from spark_seqpat.histories.seam import RowKernel
-from spark_seqpat.kernels.sums import add_counts
+from spark_seqpat.kernels.sums import add_counts, dense_sum
 from spark_seqpat.model.block import Block
 from spark_seqpat.model.counts import Counts
 
 Value = TypeVar("Value")
 Sum = TypeVar("Sum")
 
-# Partial counts go straight to the driver only if they are this few, from this few blocks.
+# Blocks per task. Fewer tasks send fewer partial counts, and a smaller one costs less to redo.
+TASK_BLOCKS = 6
+# A task adds up its blocks' counts before it sends them, if they have no more keys than this.
+DENSE_KEYS = 1 << 24
+# Partial counts go straight to the driver only if they are this few, from this few tasks.
 DIRECT_COUNTS = 16_000_000
-DIRECT_BLOCKS = 64
+DIRECT_TASKS = 64
 # Otherwise reducers sum them, each for about this many keys.
 REDUCER_KEYS = 1 << 24
 
@@ -49,9 +53,12 @@ class ClassicBlocks:
         width = max(1 << 17, job.keys >> 13)
         add_up = partial(_add_up, threshold)
         with described(self._spark, job.name), _broadcast(context, job.arguments) as arguments:
-            parts = self._values.mapPartitions(partial(_count, job.kernel, arguments, width))
-            volume = min(self._tasks * job.keys, job.volume or math.inf)
-            if self._tasks <= DIRECT_BLOCKS and volume <= DIRECT_COUNTS:
+            parts = self._values.mapPartitions(
+                partial(_count, job.kernel, arguments, job.keys, width)
+            )
+            senders = self._tasks * (1 if job.keys <= DENSE_KEYS else TASK_BLOCKS)
+            volume = min(senders * job.keys, job.volume or math.inf)
+            if self._tasks <= DIRECT_TASKS and volume <= DIRECT_COUNTS:
                 counted, reached, slices = add_up(parts.collect())
             else:
                 wanted = max(context.defaultParallelism, min(job.keys, volume) // REDUCER_KEYS)
@@ -91,7 +98,8 @@ class ClassicStore(ClassicBlocks):
         blocks = self._values.map(make).setName("seqpat blocks")
         blocks.persist(StorageLevel.MEMORY_AND_DISK)
         try:
-            yield ClassicBlocks(self._spark, blocks)
+            tasks = self.reducers * math.ceil(self._tasks / TASK_BLOCKS / self.reducers)
+            yield ClassicBlocks(self._spark, blocks.coalesce(tasks))
         finally:
             blocks.unpersist(blocking=True)
 
@@ -136,16 +144,22 @@ def _rows(kernel: RowKernel, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.R
 
 
 def _count(
-    kernel: Kernel, arguments: Broadcast[tuple[object, ...]], width: int, blocks: Iterable[object]
+    kernel: Kernel,
+    arguments: Broadcast[tuple[object, ...]],
+    keys: int,
+    width: int,
+    blocks: Iterable[object],
 ) -> Iterator[tuple[int, bytes]]:
-    for block in blocks:
-        for keys, counts in kernel(block, *arguments.value):
-            if len(keys):
-                slices = np.arange(keys[0] // width, keys[-1] // width + 2)
-                cuts = np.searchsorted(keys, slices * width).tolist()
-                for number, first, stop in zip(slices.tolist(), cuts, cuts[1:], strict=False):
-                    if first < stop:
-                        yield number, pickle.dumps(Counts(keys[first:stop], counts[first:stop]))
+    """Yield the counts of a task's blocks, cut into numbered slices of `width` keys."""
+    parts: Iterable[Counts] = (c for block in blocks for c in kernel(block, *arguments.value))
+    if keys <= DENSE_KEYS:
+        parts = [dense_sum(parts, keys)]
+    for part in (part for part in parts if len(part.keys)):
+        slices = np.arange(part.keys[0] // width, part.keys[-1] // width + 2)
+        cuts = np.searchsorted(part.keys, slices * width).tolist()
+        for number, first, stop in zip(slices.tolist(), cuts, cuts[1:], strict=False):
+            if first < stop:
+                yield number, pickle.dumps(Counts(part.keys[first:stop], part.counts[first:stop]))
     speed_up_worker(kernel)
 
 

@@ -1,5 +1,8 @@
 """Adding counts by key."""
 
+from collections.abc import Iterable
+from itertools import chain, islice
+
 import numpy as np
 
 from spark_seqpat.kernels.compiled import kernel
@@ -9,6 +12,18 @@ from spark_seqpat.model.ragged import Ints
 
 def add_counts(some: Counts, others: Counts) -> Counts:
     return Counts(*_merge(some.keys, some.counts, others.keys, others.counts))
+
+
+def dense_sum(parts: Iterable[Counts], keys: int) -> Counts:
+    """Add up any number of parts, in an array with a place for every key."""
+    parts = iter(parts)
+    few = list(islice(parts, 2))
+    if len(few) < 2:
+        return Counts.chained(few)
+    sums = np.zeros(keys, np.int64)
+    for part in chain(few, parts):
+        sums[part.keys] += part.counts
+    return Counts.of_dense(sums)
 
 
 @kernel

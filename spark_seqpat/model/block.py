@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from spark_seqpat.model.ragged import Ints, Ragged
+from spark_seqpat.model.ragged import Ints, Ragged, narrowed, starts_of
 
 
 class Block(NamedTuple):
@@ -31,6 +31,11 @@ class Block(NamedTuple):
         positions = np.arange(1, len(baskets)) - np.repeat(histories[:-1], np.diff(histories))
         histories, baskets, items = (part.astype(np.int32) for part in (histories, baskets, items))
         return cls(histories, baskets, items, positions.astype(np.int64))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Every pass fetches its blocks from the JVM. Lengths and codes mostly fit a byte or two.
+        lengths = (narrowed(np.diff(starts)) for starts in (self.histories, self.baskets))
+        return _widened, (*lengths, narrowed(self.items), self.times)
 
     @property
     def item_starts(self) -> Ints:
@@ -65,3 +70,8 @@ class Block(NamedTuple):
             self.items[::-1].copy(),
             ~self.times[::-1],  # not minus, which the least int64 does not survive
         )
+
+
+def _widened(histories: Ints, baskets: Ints, items: Ints, times: Ints) -> Block:
+    starts = starts_of(histories, np.int32), starts_of(baskets, np.int32)
+    return Block(*starts, items.astype(np.int32), times)

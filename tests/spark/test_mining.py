@@ -27,6 +27,7 @@ from spark_seqpat import LimitError, SetupError, mine
 from spark_seqpat.api.generate import Quest, generate
 from spark_seqpat.engines import classic
 from spark_seqpat.engines.exchange import reduce_within
+from spark_seqpat.histories import shuffle
 from spark_seqpat.results.checkpoint import _hash
 from strategies import random_histories
 
@@ -86,7 +87,8 @@ def test_spark_agrees_with_brute_force(spark, options):
 
 
 def test_counts_summed_on_the_executors_give_the_same_answer(spark, monkeypatch):
-    monkeypatch.setattr(classic, "DIRECT_BLOCKS", 0)
+    monkeypatch.setattr(classic, "DIRECT_TASKS", 0)
+    monkeypatch.setattr(shuffle, "BUCKET", 10)
     df = events(spark, HISTORIES)
     assert_patterns(mine(df, **COLUMNS, min_count=4), brute_force.mine(HISTORIES, min_count=4))
 
