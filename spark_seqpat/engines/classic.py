@@ -7,7 +7,8 @@ import pickle
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import chain
+from itertools import chain, groupby
+from operator import itemgetter
 from typing import Any, TypeVar
 
 import numpy as np
@@ -76,8 +77,8 @@ class ClassicStore(ClassicBlocks):
     """
 
     def __init__(self, buckets: DataFrame, customer_type: pa.DataType) -> None:
-        self._schema, self.customer_type = buckets.schema, customer_type
-        self._buckets = buckets.rdd.setName("seqpat histories")
+        self.customer_type = customer_type
+        self._buckets = buckets.rdd.mapPartitions(_pieced_together).setName("seqpat histories")
         self._buckets.persist(StorageLevel.MEMORY_AND_DISK)
         self.reducers = self._buckets.context.defaultParallelism
         super().__init__(buckets.sparkSession, self._buckets.map(_unpickled))
@@ -106,7 +107,9 @@ class ClassicStore(ClassicBlocks):
     def rows(
         self, kernel: RowKernel, schema: pa.Schema, beside: DataFrame | None = None
     ) -> DataFrame:
-        buckets = self._spark.createDataFrame(self._buckets, self._schema, verifySchema=False)
+        buckets = self._spark.createDataFrame(
+            self._buckets, "bucket int, baskets binary", verifySchema=False
+        )
         if beside is not None:
             buckets = with_rows_beside(buckets, self._tasks, beside)
         return map_batches(buckets, partial(_rows, kernel), schema)
@@ -121,8 +124,13 @@ def _broadcast(context: SparkContext, value: Value) -> Iterator[Broadcast[Value]
         variable.destroy()
 
 
-def _unpickled(row: Row) -> Baskets:
-    baskets: Baskets = pickle.loads(row["baskets"])
+def _pieced_together(rows: Iterable[Row]) -> Iterator[tuple[int, bytes]]:
+    for bucket, pieces in groupby(rows, itemgetter(0)):
+        yield bucket, b"".join(piece for _, piece in pieces)
+
+
+def _unpickled(bucket: tuple[int, bytes]) -> Baskets:
+    baskets: Baskets = pickle.loads(bucket[1])
     return baskets
 
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 import pickle
 from collections.abc import Iterable, Iterator
 from functools import partial, reduce
+from typing import Any
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
@@ -16,12 +17,15 @@ from pyspark.sql import functions as F
 
 from spark_seqpat.engines.frames import map_batches, serialised
 from spark_seqpat.engines.session import without_batch_sizing
+from spark_seqpat.engines.worker import speed_up_worker
 from spark_seqpat.histories.fold import fold
 from spark_seqpat.histories.shuffle import Shuffle, bucket_of_ids
 from spark_seqpat.histories.tally import Tally
 from spark_seqpat.model.reading_options import ReadingOptions
 
 Batches = Iterable[pa.RecordBatch]
+# Bytes in a row of the sorted baskets. The JVM copies a row many times, and small ones cheaply.
+PIECE = 1 << 18
 _DEALT = "bucket int, part binary"
 
 
@@ -38,22 +42,26 @@ def tally_of(scanned: DataFrame) -> Tally:
 
 
 def sort(scanned: DataFrame, shuffle: Shuffle) -> DataFrame:
-    """Return a row for each `bucket`, with its sorted `baskets`, in a partition of its own."""
+    """Return each `bucket` in a partition of its own, as the `piece`s of its pickled baskets."""
     dealt = map_batches(scanned.select("chunk").dropna(), partial(_deal, shuffle), _DEALT)
-    grouped = _grouped(dealt, shuffle.buckets)
-    return map_batches(grouped, partial(_sort, shuffle), "bucket int, baskets binary")
+
+    def sort_bucket(parts: Any) -> Any:
+        baskets = pickle.dumps(shuffle.sort([*map(pickle.loads, parts["part"])]))
+        pieces = [baskets[first : first + PIECE] for first in range(0, len(baskets), PIECE)]
+        speed_up_worker("sort")
+        return parts[["bucket"]].iloc[[0] * len(pieces)].assign(piece=pieces)
+
+    # Without annotations, PySpark does not try to tell the kind of function from them.
+    sort_bucket.__annotations__.clear()
+    buckets = _keyed(dealt, shuffle.buckets).groupBy("key")
+    return buckets.applyInPandas(sort_bucket, "bucket int, piece binary")
 
 
 def with_rows_beside(buckets: DataFrame, count: int, rows: DataFrame) -> DataFrame:
     """Give each bucket the `parts` of a table that hold its customers' rows."""
-    dealt = map_batches(rows, partial(_deal_rows, count), _DEALT)
-    joined = _keyed(buckets, count).join(_grouped(dealt, count).drop("bucket"), "key", "left")
-    return joined.drop("key")
-
-
-def _grouped(dealt: DataFrame, buckets: int) -> DataFrame:
-    groups = _keyed(dealt, buckets).groupBy("key", "bucket")
-    return groups.agg(F.collect_list("part").alias("parts"))
+    dealt = _keyed(map_batches(rows, partial(_deal_rows, count), _DEALT), count)
+    beside = dealt.groupBy("key").agg(F.collect_list("part").alias("parts"))
+    return _keyed(buckets, count).join(beside, "key", "left").drop("key")
 
 
 def _keyed(rows: DataFrame, buckets: int) -> DataFrame:
@@ -78,13 +86,6 @@ def _deal(shuffle: Shuffle, batches: Batches) -> Iterator[pa.RecordBatch]:
     for chunk in (chunk for batch in batches for chunk in batch["chunk"]):
         for bucket, part in shuffle.deal(pickle.loads(chunk.as_buffer())):
             yield pa.record_batch({"bucket": pa.array([bucket], "int32"), "part": _pickled(part)})
-
-
-def _sort(shuffle: Shuffle, batches: Batches) -> Iterator[pa.RecordBatch]:
-    for batch in batches:
-        for bucket, parts in zip(batch["bucket"], batch["parts"], strict=True):
-            baskets = shuffle.sort([pickle.loads(part.as_buffer()) for part in parts.values])
-            yield pa.record_batch({"bucket": pa.array([bucket]), "baskets": _pickled(baskets)})
 
 
 def _deal_rows(buckets: int, batches: Batches) -> Iterator[pa.RecordBatch]:
