@@ -68,8 +68,6 @@ def grouped(pairs):
 def prepare(rows, options, taxonomy=None, known=None):
     """The histories of a table that has the reader's columns, cut into three partitions."""
     rows = pa.table(rows)
-    if "verdict" not in rows.column_names:
-        rows = rows.append_column("verdict", pa.nulls(len(rows), pa.string()))
     cuts = [len(rows) * n // PARTITIONS for n in range(PARTITIONS + 1)]
     chunks = [c for a, b in pairwise(cuts) for c in fold(rows[a:b].to_batches(), options)]
     tally = reduce(Tally.plus, (tally for tally, _ in chunks))

@@ -7,6 +7,7 @@ import threading
 from contextlib import suppress
 from functools import partial
 from itertools import count
+from types import SimpleNamespace
 
 import pytest
 
@@ -39,7 +40,7 @@ def results():
 @pytest.fixture
 def before_each(monkeypatch):
     """Call a function before each of these file operations."""
-    monkeypatch.setattr(election.time, "sleep", lambda _: None)
+    monkeypatch.setattr(election, "time", SimpleNamespace(sleep=lambda _: None))
 
     def install(hook, names):
         def hooked(operation):

@@ -83,8 +83,8 @@ def _java_options(heap: int, conf: Mapping[str, str], is_small: bool) -> Iterato
         yield "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
     else:
         # Optimise the loops over rows, and not the planning code that runs a few thousand times.
-        yield "-XX:Tier4InvocationThreshold=200000 -XX:Tier4MinInvocationThreshold=20000"
-        yield "-XX:Tier4CompileThreshold=500000 -XX:Tier4BackEdgeThreshold=500000"
+        yield "-XX:Tier4InvocationThreshold=40000 -XX:Tier4MinInvocationThreshold=4000"
+        yield "-XX:Tier4CompileThreshold=100000 -XX:Tier4BackEdgeThreshold=200000"
     variables = ("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS", "SPARK_SUBMIT_OPTS")
     given = [conf.get("spark.driver.extraJavaOptions", ""), *(os.getenv(v, "") for v in variables)]
     if "spark.driver.memory" not in conf and not any("GC" in options for options in given):

@@ -1,6 +1,6 @@
 """The first step of the sort phase: rows become packed baskets, in the task that read them.
 
-The rows have a `verdict`, and then `customer`, `time`, `item` and perhaps `label`, or else
+The rows have perhaps a `verdict`, and `customer`, `time`, `item` and perhaps `label`, or else
 `customer` and a `sequence` or an `spmf` line. A column `no_partner_N` marks the rows that the N-th
 joined table lacks. Rows that cannot be used go no further: they are counted here.
 """
@@ -79,7 +79,7 @@ def _fold_events(rows: pa.Table, options: ReadingOptions) -> tuple[Tally, Basket
     times = _look_at_times(rows["time"].take(firsts).combine_chunks(), lengths, options)
     items = items_in(rows["item"], options.item_separator, options.missing_text)
 
-    verdicts = Verdicts(rows["verdict"])
+    verdicts = Verdicts(rows)
     by_run = np.select([owners < 0, times.missing], [_NO_CUSTOMER, _NO_TIME], np.int8(USABLE))
     reasons = np.minimum(verdicts.reasons, np.repeat(by_run, lengths))
     no_item = items.codes < 0 if items.starts is None else np.diff(items.starts) == 0
@@ -170,7 +170,7 @@ def _fold_sequences(rows: pa.Table, options: ReadingOptions) -> tuple[Tally, Bas
     is_spmf = "spmf" in rows.column_names
     cells = rows["spmf" if is_spmf else "sequence"].combine_chunks()
     read = (sequences_in_spmf if is_spmf else sequences_in)(cells, options.missing_text)
-    verdicts, filled = Verdicts(rows["verdict"]), read.contents.lengths > 0
+    verdicts, filled = Verdicts(rows), read.contents.lengths > 0
     reasons = np.where(read.malformed, np.minimum(verdicts.reasons, _MALFORMED), verdicts.reasons)
     is_empty = np.bincount(read.owners[filled], minlength=len(rows)) == 0
     reasons[is_empty & (reasons == USABLE)] = _NO_ITEM

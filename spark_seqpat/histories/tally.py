@@ -48,7 +48,8 @@ class Tally:
 class Verdicts:
     """What the reader has found wrong with each row, as `reason` or `reason:detail`, or null."""
 
-    def __init__(self, cells: pa.ChunkedArray) -> None:
+    def __init__(self, rows: pa.Table) -> None:
+        cells = rows["verdict"] if "verdict" in rows.column_names else pa.nulls(len(rows), "string")
         self._codes, distinct = numbered(cells)
         parts = pc.extract_regex(distinct, "(?s)^(?P<reason>[a-z_]+):?(?P<detail>.*)")
         reasons, self._details = parts.flatten()

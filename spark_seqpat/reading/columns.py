@@ -12,8 +12,8 @@ from pyspark.sql import types as T
 from spark_seqpat.model.errors import InputError, UsageError
 from spark_seqpat.model.ids import SPACES
 
-# A reader adds these columns to say where a row came from, and what is wrong with it.
-FILE, FAULT, RAW = "_seqpat_file", "_seqpat_fault", "_seqpat_raw"
+# A reader adds these columns to say what is wrong with a row, and to show it.
+FAULT, RAW = "_seqpat_fault", "_seqpat_raw"
 # Followed by a join's number, this marks the rows that found no partner in it.
 ALONE = "_seqpat_alone_"
 

@@ -16,7 +16,7 @@ from spark_seqpat.model.account import Reason
 from spark_seqpat.model.errors import InputError
 from spark_seqpat.model.ids import SPACES
 from spark_seqpat.model.paths import Entry, shown
-from spark_seqpat.reading.columns import FAULT, FILE, RAW, plain_name, quoted
+from spark_seqpat.reading.columns import FAULT, RAW, plain_name, quoted
 from spark_seqpat.reading.layout import (
     HEAD_BYTES,
     Cells,
@@ -112,7 +112,6 @@ def _read(
         "columnNameOfCorruptRecord": RAW,
     } | {key: v for key, v in source.options.items() if key.lower() not in _OURS}
     reader, paths = spark.read.options(**group.partitioning.options), literal_paths(entries)
-    file = F.col("_metadata.file_path").alias(FILE)
     if group.split:
         # Each half of a broken row can look like a whole one, so the lines are kept to tell.
         schema = T.StructType([T.StructField(_LINE, T.StringType()), *folders])
@@ -123,13 +122,13 @@ def _read(
         ended = F.concat(line, F.lit("\n"))
         parsed = F.from_csv(ended, ", ".join(f"{c.name} string" for c in cells), parsing)
         # Behind a generator, the line is parsed once and not again for each filter on its cells.
-        rows = reader.schema(schema).text(paths).select("*", file, F.inline(F.array(parsed)))
+        rows = reader.schema(schema).text(paths).select("*", F.inline(F.array(parsed)))
         broken = F.when(line.contains('"') & line.rlike(_left_open(separator)), line)
     else:
         # Spark would take the first line's ending for all. A CR before the LF goes as a space does.
         whole = {"encoding": source.charset, "multiLine": "true", "lineSep": line_end}
         rows = reader.options(**whole | parsing).csv(paths, T.StructType([*cells, *folders]))
-        rows, text = rows.select("*", file), F.concat_ws(separator, *places)
+        text = F.concat_ws(separator, *places)
         # Spark counts a row's cells only if it parses them all, which this test makes it do.
         swallowed = "(?!)" if source.multiline else _swallowed(separator, len(header))
         broken = F.when(text.contains("\n") & text.rlike(swallowed), text)
@@ -139,7 +138,6 @@ def _read(
     return _without_preamble(rows, places, [header, *titles]).select(
         *(F.col(place).alias(name) for name, place in zip(header, places, strict=True) if name),
         *map(quoted, from_folders),
-        FILE,
         F.when(broken.isNotNull(), Reason.OPEN_QUOTE.value)
         .when(is_malformed, Reason.MALFORMED.value)
         .alias(FAULT),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import reduce
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -20,7 +21,7 @@ from spark_seqpat.model.ids import SPACES
 from spark_seqpat.model.naming import option
 from spark_seqpat.model.paths import shown
 from spark_seqpat.model.reading_options import ReadingOptions
-from spark_seqpat.reading.columns import ALONE, FAULT, FILE, RAW, find_column, find_name, quoted
+from spark_seqpat.reading.columns import ALONE, FAULT, RAW, find_column, find_name, quoted
 from spark_seqpat.reading.log import Log
 from spark_seqpat.reading.time_column import in_period, time_column
 from spark_seqpat.reading.where import Test, apply_where
@@ -34,12 +35,12 @@ _NESTED = (T.ArrayType, T.MapType, T.StructType, T.BinaryType)
 @dataclass(frozen=True)
 class Rows:
     """`df` has the columns that `histories/fold.py` describes. `clock` is None if it is not yet
-    settled. `files` is `df` with each row's file, if there is one."""
+    settled. `has_files` says whether Spark can tell which file a row is from."""
 
     df: DataFrame
     clock: Clock | None
     origin: Origin
-    files: DataFrame | None
+    has_files: bool
 
     @property
     def customer_type(self) -> pa.DataType:
@@ -53,12 +54,15 @@ class Rows:
         if (reason := account.first_bad(skip_bad_rows)) is None:
             return
         example, found = account.examples[reason.value], []
-        if self.files is not None:
+        if self.has_files:
             cell = F.col({"time", "spmf", "sequence"}.intersection(self.df.columns).pop())
             has_cell = F.btrim(cell.cast("string"), F.lit(SPACES)).startswith(example)
-            has_verdict = F.col("verdict") == f"{reason.value}:{example}"
-            found = self.files.where(has_verdict | has_cell).select(FILE).take(1)
-        raise account.refusal(reason, shown(unquote(found[0][0])) if found else None)
+            if "verdict" in self.df.columns:
+                has_cell |= F.col("verdict") == f"{reason.value}:{example}"
+            found = self.df.where(has_cell).select(F.input_file_name()).take(1)
+        raise account.refusal(
+            reason, shown(unquote(found[0][0])) if found and found[0][0] else None
+        )
 
 
 def select_rows(log: Log, options: ReadingOptions, known: Clock | None = None) -> Rows:
@@ -91,19 +95,20 @@ def select_rows(log: Log, options: ReadingOptions, known: Clock | None = None) -
             )
 
     where = apply_where(df, options, known)
-    verdict = _verdict([*_faults(df, [*named.values(), *where.columns]), *where.tests, *tests])
+    if tests := [*_faults(df, [*named.values(), *where.columns]), *where.tests, *tests]:
+        columns["verdict"] = _verdict(tests)
     if FAULT in df.columns and "time" in columns:
         # A broken row's cells may be any column's, and must not bear on the spelling of times.
         columns["time"] = F.when(F.col(FAULT).isNull(), columns["time"])
     columns |= {f"{NO_PARTNER}{n}": F.col(f"{ALONE}{n}") for n in range(len(log.joined))}
-    selected = [column.alias(name) for name, column in (columns | {"verdict": verdict}).items()]
+    selected = [column.alias(name) for name, column in columns.items()]
     origin = replace(
         log.origin,
         columns={role: f"{n}: {df.schema[n].dataType.simpleString()}" for role, n in named.items()},
         not_read=tuple(dict.fromkeys(not_read + ["where"] * where.prunes)),
     )
-    files = where.df.select(*selected, FILE) if FILE in df.columns else None
-    return Rows(where.df.select(*selected), clock, origin, files)
+    has_files = bool(origin.paths) and not log.joined and not where.calls_python
+    return Rows(where.df.select(*selected), clock, origin, has_files)
 
 
 def _cells(df: DataFrame, name: str, role: str, options: ReadingOptions) -> Column:
@@ -141,10 +146,10 @@ def _faults(df: DataFrame, used: list[str]) -> list[Test]:
 
 def _verdict(tests: list[Test]) -> Column:
     """Return the first test that applies to the row, as `reason:detail`, or null."""
-    verdict = None
+    verdicts = []
     for reason, applies, detail in tests:
         said = F.lit(reason.value)
         if detail is not None:
             said = F.concat_ws(":", said, F.substring(detail.cast("string"), 1, _SHOWN))
-        verdict = F.when(applies, said) if verdict is None else verdict.when(applies, said)
-    return F.lit(None).cast("string") if verdict is None else verdict
+        verdicts.append((applies, said))
+    return reduce(lambda case, test: case.when(*test), verdicts[1:], F.when(*verdicts[0]))

@@ -11,7 +11,7 @@ from spark_seqpat.engines.files import Files
 from spark_seqpat.model.errors import InputError
 from spark_seqpat.model.ids import SPACES
 from spark_seqpat.model.paths import Entry, shown
-from spark_seqpat.reading.columns import FAULT, FILE, RAW
+from spark_seqpat.reading.columns import FAULT, RAW
 from spark_seqpat.reading.layout import HEAD_BYTES
 from spark_seqpat.reading.source import Source, literal_paths, look_at_each
 
@@ -26,7 +26,7 @@ def read_spmf(
     heads = look_at_each(entries, lambda entry: _checked_head(files, entry, source))
     line = F.btrim(F.decode(F.col("value").cast("binary"), source.charset), F.lit(SPACES))
     lines = spark.read.text(literal_paths(entries))
-    lines = lines.select(line.alias(SEQUENCE), F.col("_metadata.file_path").alias(FILE))
+    lines = lines.select(line.alias(SEQUENCE))
     histories = lines.where((F.col(SEQUENCE) != "") & ~F.col(SEQUENCE).rlike(_NOTE))
     histories = histories.withColumns(dict.fromkeys((FAULT, RAW), F.lit(None).cast("string")))
     return histories, _item_names(lines) if any("@" in head for head in heads) else {}

@@ -12,7 +12,7 @@ from pyspark.sql import types as T
 from spark_seqpat.model.account import Reason
 from spark_seqpat.model.errors import InputError
 from spark_seqpat.model.paths import Entry, shown
-from spark_seqpat.reading.columns import FAULT, FILE, RAW, plain_name
+from spark_seqpat.reading.columns import FAULT, RAW, plain_name
 from spark_seqpat.reading.layout import missing_columns
 from spark_seqpat.reading.source import Partitioning, Source, literal_paths
 from spark_seqpat.reading.union import united
@@ -53,12 +53,11 @@ def read_typed(
 def load_with_folders(
     reader: DataFrameReader, schema: T.StructType, entries: list[Entry], wanted: Sequence[str]
 ) -> DataFrame:
-    """Load files of one schema and partitioning, adding folders' columns and each row's file."""
+    """Load files of one schema and partitioning, with the columns of their folders."""
     folders = Partitioning.of(entries[0].path).fields(entries)
     from_folders = {plain_name(field.name) for field in folders}
     fields = [*(field for field in schema if plain_name(field.name) not in from_folders), *folders]
     names = [field.name for field in fields if field.name != RAW]
     if not set(map(plain_name, wanted)) <= set(map(plain_name, names)):
         raise missing_columns(shown(entries[0].path), wanted, names)
-    df = reader.schema(T.StructType(fields)).load(literal_paths(entries))
-    return df.withColumn(FILE, F.col("_metadata.file_path"))
+    return reader.schema(T.StructType(fields)).load(literal_paths(entries))

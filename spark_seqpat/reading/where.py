@@ -47,6 +47,7 @@ class Condition(NamedTuple):
     tests: list[Test]
     columns: list[str]
     prunes: bool = False
+    calls_python: bool = False
 
 
 class _Edit(NamedTuple):
@@ -127,7 +128,7 @@ def apply_where(df: DataFrame, options: ReadingOptions, known: Clock | None) -> 
         Test(Reason.UNREADABLE_TIME, bad_time.isNotNull(), bad_time),
         Test(Reason.WHERE_BLANK, kept.isNull(), blank),
     ]
-    return Condition(df, tests, [str(edit.column) for edit in columns], prunes)
+    return Condition(df, tests, [str(edit.column) for edit in columns], prunes, bool(dates))
 
 
 def columns_in(where: str | None) -> list[str]:

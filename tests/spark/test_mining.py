@@ -140,8 +140,8 @@ def test_the_default_skips_a_length_and_counts_it_going_backward(spark):
     assert passes[1:-1] == [
         ("forward", 2),
         ("forward", 3),
-        ("forward", 8),
-        ("backward", 4, 5, 9),
+        ("forward", 8, 9),
+        ("backward", 4, 5),
     ]
     assert_patterns(result, {parse("a|b|c|d|e|f|g|h|i"): 3, parse("v|w|x|y|z"): 2})
 
