@@ -4,29 +4,30 @@ import argparse
 import os
 from pathlib import Path
 
-from bench import features, paper, peers, scale
+from bench import features, large, paper, peers, scale
 from bench.workloads import Places
 from spark_seqpat.cli.session import spark_session
 
 IN_ONE_SESSION = {
     "peers": peers.against_peers,
     "features": features.features,
-    "predict": features.predictions,
     "support": paper.falling_support,
     "customers": paper.more_customers,
 }
 AS_COMMANDS = {
+    "large": large.against_the_release,
+    "apply": large.applying,
     "cold": peers.cold_start,
+    "huge": large.half_a_billion,
     "scale": scale.scale,
     "limits": scale.limits,
-    "executors": scale.executors,
 }
 SECTIONS = [*AS_COMMANDS, *IN_ONE_SESSION]
 
 parser = argparse.ArgumentParser("scripts/benchmark", description=__doc__)
 parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; default: all")
 parser.add_argument("--only", default="", help="in peers, only workloads with this in their name")
-parser.add_argument("--spmf-jar", type=Path, help="also time SPMF's CM-SPADE and VMSP")
+parser.add_argument("--spmf-jar", type=Path, help="also time SPMF's three miners")
 parser.add_argument("--spmf-seconds", type=int, default=120, help="stop SPMF after this long")
 parser.add_argument("--out", type=Path, default=Path("build/benchmark"), help="for data and plots")
 given = parser.parse_args()

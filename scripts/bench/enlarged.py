@@ -38,7 +38,7 @@ class Enlarged(NamedTuple):
         folder = places.out / "-".join(map(str, self))
         if not (folder / "_SUCCESS").exists():
             folder.mkdir(exist_ok=True)
-            for number, rows in enumerate(self._files(_original(places, self.data))):
+            for number, rows in enumerate(self._files(original(places, self.data))):
                 path = folder / f"part-{number:05}.{self.file_format}"
                 if self.file_format == "csv":
                     rows.to_pandas(integer_object_nulls=True).to_csv(path, index=False)
@@ -47,12 +47,12 @@ class Enlarged(NamedTuple):
             (folder / "_SUCCESS").touch()
         return folder
 
-    def _files(self, original: pa.Table) -> Iterator[pa.Table]:
+    def _files(self, log: pa.Table) -> Iterator[pa.Table]:
         customer, time = COLUMNS[self.data]
-        original, random = original.sort_by(time), np.random.default_rng(0)
+        log, random = log.sort_by(time), np.random.default_rng(0)
         step = max(1, round(self.rows_per_file / self.copies / 0.9))
-        for first in range(0, len(original), step):
-            part = original.slice(first, step)
+        for first in range(0, len(log), step):
+            part = log.slice(first, step)
             copy, row = np.nonzero(random.random((self.copies, len(part))) >= 0.1)
             rows = part.take(row)
             ids = pc.add(rows[customer], copy * 100_000)
@@ -67,7 +67,7 @@ class Enlarged(NamedTuple):
             yield rows.take(order)
 
 
-def _original(places: Places, data: str) -> pa.Table:
+def original(places: Places, data: str) -> pa.Table:
     if data == "Journey":
         return pq.read_table(places.journey / "transactions.parquet").replace_schema_metadata()
     kinds = dict.fromkeys(["InvoiceNo", "StockCode", "Description"], pa.string())

@@ -1,77 +1,74 @@
-"""What constraints, top-k, rules and predictions cost beside plain mining, from cached events."""
+"""What each feature costs on an enlarged log: as a whole command, and on prepared histories."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 
-from bench.measure import table, timed
-from bench.workloads import COLUMNS, Places, cached, events
-from spark_seqpat import Result, mine
+from bench.enlarged import Enlarged
+from bench.measure import SEQPAT, succeeded, table
+from bench.workloads import RETAIL_FLAGS, Places
+from spark_seqpat import evaluate, load, mine, prepare
+from spark_seqpat.model.naming import flag
 
-HEADINGS = ["Run", "Seconds", "Patterns", "Rules or rows"]
+LOG = Enlarged("Retail", 10)
+SPLITS = ["2011-08-01", "2011-10-01"]
+RULES: dict[str, Any] = {"min_support": "1%", "min_confidence": 0}
+FEATURES: list[dict[str, Any]] = [
+    {"min_support": "1%"},
+    {"min_support": "1%", "max_gap": "30d"},
+    {"min_support": "1%", "max_gap": "30d", "window": "1d"},
+    {"top_k": 1000, "min_length": 2},
+    RULES,
+]
 
 
 def features(spark: SparkSession, places: Places) -> None:
-    table(HEADINGS, _rows(spark, places))
-
-
-def predictions(spark: SparkSession, places: Places) -> None:
-    table(HEADINGS, _prediction_rows(spark, places))
-
-
-def _mined(name: str, df: DataFrame, **options: Any) -> tuple[list[Any], Result]:
-    def run() -> Result:
-        result = mine(df, **COLUMNS, **options)
-        result.patterns.count()
-        return result
-
-    seconds, result = timed(run)
-    return [name, seconds, result.manifest["patterns"], result.manifest["rules"] or ""], result
+    table(["On Retail ×10", "Whole command", "In Python, prepared"], _rows(spark, places))
 
 
 def _rows(spark: SparkSession, places: Places) -> Iterator[list[Any]]:
-    with cached(events(spark, places, "Retail")) as df:
-        _mined("warming up", df, min_support="2%", max_gap="30d", min_confidence=0)
-        _mined("warming up", df, min_support="1%")
-        yield _mined("Retail 1%", df, min_support="1%")[0]
-        yield _mined("… `--max-gap 30d`", df, min_support="1%", max_gap="30d")[0]
-        yield _mined("… and `--window 1d`", df, min_support="1%", max_gap="30d", window="1d")[0]
-        yield _mined("Retail 1%, `--min-confidence 0`", df, min_support="1%", min_confidence=0)[0]
-        row, top = _mined("Retail `--top-k 1000 --min-length 2`", df, top_k=1000, min_length=2)
-        yield row
-        count = int(top.tables.patterns["freq"].to_numpy().min())
-        yield _mined(
-            f"… as `--min-count {count}`", df, min_count=count, min_length=2, patterns="all"
-        )[0]
+    log, stored = LOG.folder(places), places.out / "features"
 
-    with cached(events(spark, places, "Journey")) as df:
-        yield _mined(
-            "Journey 5%, `--max-gap 30d --patterns all`",
-            df,
-            min_support="5%",
-            max_gap="30d",
-            patterns="all",
-        )[0]
-        yield _mined(
-            "Journey by category, `--max-gap 7d --no-repeats --min-length 2 --top-k 200`",
-            df,
-            taxonomy=spark.read.parquet(str(places.journey / "products.parquet")),
-            levels=["product_id", "product_category", "department"],
-            level="product_category",
-            max_gap="7d",
-            no_repeats=True,
-            min_length=2,
-            top_k=200,
-        )[0]
+    def command(*arguments: object) -> float:
+        return succeeded([*SEQPAT, *arguments]).seconds
+
+    def flags(options: dict[str, Any]) -> list[str]:
+        return [str(part) for name, value in options.items() for part in (flag(name), value)]
+
+    def written(rows: Callable[[], DataFrame]) -> float:
+        return _seconds(lambda: rows().write.parquet(str(places.out / "rows"), mode="overwrite"))
+
+    df, columns = spark.read.parquet(str(log)), RETAIL_FLAGS[1::2]
+    with prepare(
+        df, customer=columns[0], time=columns[1], item=columns[2], where=columns[3]
+    ) as histories:
+        mine(histories, min_support="3%", min_confidence=0, max_gap="30d")
+        for options in FEATURES:
+            saving = "--output", stored, "--overwrite"
+            whole = command("mine", log, *RETAIL_FLAGS, *flags(options), *saving)
+            yield [
+                f"`{' '.join(flags(options))}`",
+                whole,
+                _seconds(partial(mine, histories, **options)),
+            ]
+        result = load(spark, stored)
+        whole = command("predict", stored, log, "--output", places.out / "offers", "--overwrite")
+        yield ["Predicting with those rules", whole, written(partial(result.predict, histories))]
+        yield ["Matching all those patterns", "", written(partial(result.match, histories))]
+        whole = command("evaluate", log, *RETAIL_FLAGS, *flags(RULES), "--split", *SPLITS)
+        yield [
+            "A backtest at two splits",
+            whole,
+            _seconds(partial(evaluate, histories, splits=SPLITS, **RULES)),
+        ]
 
 
-def _prediction_rows(spark: SparkSession, places: Places) -> Iterator[list[Any]]:
-    with cached(events(spark, places, "Quest")) as df:
-        yield _mined("Quest 0.25%", df, min_support="0.25%")[0]
-        row, result = _mined("… `--min-confidence 0`", df, min_support="0.25%", min_confidence=0)
-        yield row
-        seconds, _ = timed(lambda: result.predict(df).write.format("noop").mode("overwrite").save())
-        yield ["… `predict`, 10 items for each customer", seconds, "", result.predict(df).count()]
+def _seconds(run: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    run()
+    return time.perf_counter() - start

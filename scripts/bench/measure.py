@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import statistics
 import subprocess
 import sys
@@ -28,9 +29,9 @@ def read_folder(path: Path) -> Tables:
 
 
 def timed(run: Callable[[], Answer]) -> tuple[float, Answer]:
-    """The median of three runs, or one run if it takes a minute or more."""
+    """The median of three runs, or one run if it takes 20 seconds or more."""
     seconds: list[float] = []
-    while len(seconds) < 3 and max(seconds, default=0) < 60:
+    while len(seconds) < 3 and max(seconds, default=0) < 20:
         start = time.perf_counter()
         answer = run()
         seconds.append(time.perf_counter() - start)
@@ -49,15 +50,26 @@ class Command(NamedTuple):
     output: str
 
 
-def run_command(arguments: Sequence[object], timeout: float = 1800) -> Command:
-    """Run a process from a cold start. The exit code is None if it had to be stopped."""
+def run_command(
+    arguments: Sequence[object], timeout: float = 3600, code: Path | None = None
+) -> Command:
+    """Run a process from a cold start. The exit code is None if it had to be stopped.
+
+    `code` is a folder with another version of the package, for the process and its workers.
+    """
     start, peaks = time.perf_counter(), [0.0] * 4
+    path = os.pathsep.join(map(str, filter(None, [code, Path(__file__).parent.parent])))
     process = psutil.Popen(
-        list(map(str, arguments)), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        list(map(str, arguments)),
+        cwd=code,
+        env=os.environ | {"PYTHONPATH": path},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
     )
     while True:
         try:
-            output = process.communicate(timeout=0.25)[0]
+            output = process.communicate(timeout=0.5)[0]
             return Command._make([time.perf_counter() - start, process.returncode, *peaks, output])
         except subprocess.TimeoutExpired:
             if time.perf_counter() - start > timeout:
@@ -76,6 +88,13 @@ def run_command(arguments: Sequence[object], timeout: float = 1800) -> Command:
             )
             now = own, jvm, worker, own + sum(size for _, size in sizes)
             peaks = list(map(max, peaks, now))
+
+
+def succeeded(arguments: Sequence[object], code: Path | None = None) -> Command:
+    done = run_command(arguments, code=code)
+    if done.exit_code != 0:
+        raise SystemExit(f"{' '.join(map(str, arguments))} failed:\n{done.output[-3000:]}")
+    return done
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

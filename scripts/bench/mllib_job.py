@@ -1,15 +1,15 @@
-"""MLlib's PrefixSpan; and, as a script, the whole Retail 1% job written with it."""
+"""MLlib's PrefixSpan; and, as a script, the whole job on a Retail log written with it."""
 
 from __future__ import annotations
 
 import math
 import sys
-from pathlib import Path
+from fractions import Fraction
 
 from pyspark.ml.fpm import PrefixSpan
 from pyspark.sql import DataFrame
 
-from bench.workloads import Places, as_sequences, events
+from bench.workloads import COLUMNS, as_sequences
 from spark_seqpat.cli.session import spark_session
 
 
@@ -20,12 +20,15 @@ def prefix_span(histories: DataFrame, min_count: int, customers: int) -> DataFra
 
 
 if __name__ == "__main__":
-    data, output = map(Path, sys.argv[1:])
+    log, support, output = sys.argv[1:]
     with spark_session(None, {}, verbose=False) as spark:
-        histories = as_sequences(events(spark, Places(data, data, None, output), "Retail"))
+        rows = spark.read.parquet(log).where("Quantity > 0 AND CustomerID IS NOT NULL")
+        histories = as_sequences(
+            rows.select("CustomerID", "InvoiceDate", "StockCode").toDF(*COLUMNS)
+        )
         # Adaptive execution may leave so small a table in one partition, and MLlib on one core.
         histories = histories.repartition(spark.sparkContext.defaultParallelism).cache()
         customers = histories.count()
-        prefix_span(histories, math.ceil(customers / 100), customers).write.parquet(
-            str(output), "overwrite"
+        prefix_span(histories, math.ceil(customers * Fraction(support)), customers).write.parquet(
+            output, "overwrite"
         )

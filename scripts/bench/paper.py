@@ -25,7 +25,7 @@ def falling_support(spark: SparkSession, places: Places) -> None:
     seconds: Lines = {name: {} for name in ALGORITHMS}
     candidates: Lines = {name: {} for name in ALGORITHMS}
 
-    def cell(algorithm: str, support: float) -> str:
+    def cell(algorithm: Any, support: float) -> str:
         start = time.perf_counter()
         try:
             result = mine(df, sequence="sequence", min_support=f"{support}%", algorithm=algorithm)

@@ -12,12 +12,16 @@ from typing import Any
 import pyarrow.parquet as pq
 from pyspark.sql import DataFrame, SparkSession
 
-from bench.measure import SEQPAT, read_folder, run_command, table, timed
+from bench import large
+from bench.enlarged import Enlarged
+from bench.measure import run_command, succeeded, table, timed
 from bench.mllib_job import prefix_span
 from bench.workloads import RETAIL_FLAGS, WORKLOADS, Places, cached, sequences
 from spark_seqpat import mine
 
 Answer = dict[tuple[frozenset[Any], ...], int]
+
+SPMF_MINERS = ("PrefixSpan", "CM-SPADE", "VMSP")
 
 
 def as_answer(rows: list[Any]) -> Answer:
@@ -63,8 +67,7 @@ def against_peers(spark: SparkSession, places: Places) -> None:
             "",
             "",
             *map(statistics.geometric_mean, zip(*ratios, strict=True)),
-            "",
-            "",
+            *[""] * len(SPMF_MINERS),
         ]
 
     table(
@@ -75,8 +78,7 @@ def against_peers(spark: SparkSession, places: Places) -> None:
             "MLlib",
             "MLlib ÷ maximal",
             "MLlib ÷ all",
-            "CM-SPADE",
-            "VMSP",
+            *SPMF_MINERS,
         ],
         rows(),
     )
@@ -93,13 +95,13 @@ def _compare(spark: SparkSession, places: Places, name: str) -> list[Any]:
         mllib_seconds, theirs = time_patterns(lambda: prefix_span(df, count, customers))
         require_equal(every, theirs, "MLlib")
         require_equal(maximal, _maximal_of(theirs), "MLlib's maximal part")
-        spmf: list[Any] = ["", ""]
+        spmf: list[Any] = [""] * len(SPMF_MINERS)
         if places.spmf_jar:
             items = _write_spmf(df, places.out / "input.spmf")
             share = (count - 0.5) / customers
             spmf = [
-                _spmf(places, a, share, items, ours)
-                for a, ours in (("CM-SPADE", every), ("VMSP", maximal))
+                _spmf(places, miner, share, items, maximal if miner == "VMSP" else every)
+                for miner in SPMF_MINERS
             ]
     return [name, maximal_seconds, all_seconds, mllib_seconds, *spmf]
 
@@ -129,7 +131,7 @@ def _spmf(
 ) -> float | str:
     """SPMF's own figure for its time, which leaves out starting Java."""
     output, seconds = places.out / "output.spmf", list[float]()
-    while len(seconds) < 3 and max(seconds, default=0) < 60:
+    while len(seconds) < 3 and max(seconds, default=0) < 5:
         arguments = "run", algorithm, places.out / "input.spmf", output, f"{share:.12f}"
         done = run_command(
             ["java", "-Xmx10g", "-jar", places.spmf_jar, *arguments], places.spmf_seconds
@@ -150,17 +152,13 @@ def _spmf(
 
 
 def cold_start(places: Places) -> None:
-    ours, theirs = places.out / "cold-seqpat", places.out / "cold-mllib"
-    mining = "mine", places.data / "online_retail", *RETAIL_FLAGS, "--min-support", "1%"
-    commands = {
-        "`seqpat mine`": [*SEQPAT, *mining, "--output", ours, "--overwrite"],
-        "The same job with MLlib": [sys.executable, "-m", "bench.mllib_job", places.data, theirs],
-    }
-    runs = {name: timed(lambda c=command: run_command(c)) for name, command in commands.items()}  # type: ignore[misc]
-    expected = _maximal_of(as_answer(pq.read_table(theirs).to_pylist()))
-    require_equal(as_answer(read_folder(ours).patterns.to_pylist()), expected, "MLlib")
-    fastest = min(seconds for seconds, _ in runs.values())
+    log, output = Enlarged("Retail", 50).folder(places), places.out / "cold-mllib"
+    ours = large.mine(places, log, [*RETAIL_FLAGS, "--min-support", "1.6%", "--patterns", "all"])
+    theirs = succeeded([sys.executable, "-m", "bench.mllib_job", log, "0.016", output])
+    expected = as_answer(pq.read_table(output).to_pylist())
+    require_equal(as_answer(ours.result.patterns.to_pylist()), expected, "MLlib")
+    runs = {"`seqpat mine --patterns all`": ours.command, "The same job with MLlib": theirs}
     table(
-        ["Retail 1%, from CSV to Parquet", "Seconds", "Ratio", "Peak memory, GB"],
-        ([name, seconds, seconds / fastest, done.total] for name, (seconds, done) in runs.items()),
+        ["Retail ×50 at 1.6%, from Parquet to Parquet", "Seconds", "Ratio", "Peak memory, GB"],
+        ([name, r.seconds, r.seconds / ours.command.seconds, r.total] for name, r in runs.items()),
     )

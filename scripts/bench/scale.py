@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,8 +11,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from bench.enlarged import original
 from bench.measure import SEQPAT, read_folder, run_command, table
-from bench.workloads import JOURNEY_FLAGS, QUEST_FLAGS, Places
+from bench.workloads import JOURNEY_FLAGS, QUEST_FLAGS, RETAIL_FLAGS, Places
 
 HEADINGS = [
     "Run",
@@ -47,12 +46,11 @@ def _quest(places: Places, customers: int, *options: object) -> Path:
 
 
 def scale(places: Places) -> None:
-    small, large = (_quest(places, customers) for customers in (250_000, 2_500_000))
+    small = _quest(places, 250_000)
     options = *QUEST_FLAGS, "--min-support", "0.25%"
 
     def rows() -> Iterator[list[Any]]:
         yield _mine(places, "Quest 0.25%, 250,000 customers", small, *options)
-        yield _mine(places, "… 2,500,000 customers", large, *options)
         yield _mine(
             places,
             "… 250,000 customers, with too little memory for the blocks",
@@ -61,14 +59,6 @@ def scale(places: Places) -> None:
             "--conf",
             "spark.memory.fraction=0.1",
             heap="1g",
-        )
-        many = "spark.sql.shuffle.partitions=2000", "spark.sql.adaptive.enabled=false"
-        yield _mine(
-            places,
-            "… 250,000 customers in 2,000 partitions",
-            small,
-            *options,
-            *(p for c in many for p in ("--conf", c)),
         )
         yield _mine(
             places,
@@ -93,6 +83,8 @@ def limits(places: Places) -> None:
         yield _mine(
             places, "Two customers share a 40-item basket", wide, "--min-count", 2, heap="1g"
         )
+        guest = _with_a_guest(places), *RETAIL_FLAGS, "--min-support", "1%", "--window", "1d"
+        yield _mine(places, "Retail and one id with 2 million rows, `--window 1d`", *guest)
         journey = places.journey / "transactions.parquet"
         yield _mine(
             places, "Journey 0.5%", journey, *JOURNEY_FLAGS, "--min-support", "0.5%", heap="1g"
@@ -101,42 +93,28 @@ def limits(places: Places) -> None:
     table(HEADINGS, rows())
 
 
-def executors(places: Places) -> None:
-    script = Path(__file__).parent.parent / "cluster"
-    env = os.environ | {"SEQPAT_CLUSTER": str(places.out / "cluster")}
-    url = subprocess.run(
-        [script, "start"], env=env, check=True, stdout=subprocess.PIPE, text=True
-    ).stdout
-    options = (
-        _quest(places, 250_000),
-        *QUEST_FLAGS,
-        "--min-support",
-        "0.25%",
-        "--master",
-        url.strip(),
-    )
-    settings = (
-        "spark.driver.host=127.0.0.1",
-        "spark.ui.enabled=false",
-        "spark.executor.memory=3g",
-        "spark.scheduler.minRegisteredResourcesRatio=1",
-    )
-    conf = [part for setting in settings for part in ("--conf", setting)]
-    try:
-        runs = (
-            _mine(places, str(n), *options, *conf, "--conf", f"spark.cores.max={n}") for n in (1, 2)
-        )
-        table(["Executors", *HEADINGS[1:4]], (row[:4] for row in runs))
-    finally:
-        subprocess.run([script, "stop"], env=env, check=True)
-
-
 def _robot(places: Places, log: Path) -> Path:
     """One customer who buys the log's first half million rows, five to a basket."""
     rows, path = pq.read_table(log).slice(0, 500_000), places.out / "robot.parquet"
     times = np.arange(len(rows)) // 5
     robot = {"customer": np.full(len(rows), -1), "time": times, "item": rows["item"]}
     pq.write_table(pa.table(robot).cast(rows.schema), path)
+    return path
+
+
+def _with_a_guest(places: Places) -> Path:
+    """Online Retail, and one customer who has random rows of it at random times."""
+    log, random, path = (
+        original(places, "Retail"),
+        np.random.default_rng(0),
+        places.out / "guest.parquet",
+    )
+    times = log["InvoiceDate"].to_numpy()
+    rows = log.take(random.integers(len(log), size=2_000_000))
+    guest = {name: rows[name] for name in rows.column_names}
+    guest["CustomerID"] = np.zeros(len(rows), np.int64)
+    guest["InvoiceDate"] = times.min() + random.random(len(rows)) * (times.max() - times.min())
+    pq.write_table(pa.concat_tables([log, pa.table(guest, log.schema)]), path)
     return path
 
 

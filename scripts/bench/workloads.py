@@ -12,8 +12,6 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from spark_seqpat.api.generate import Quest, generate
-from spark_seqpat.reading.formats import read_source
-from spark_seqpat.reading.source import Source
 
 WORKLOADS = {
     "Retail 2%": ("Retail", "2%"),
@@ -79,8 +77,10 @@ def as_sequences(rows: DataFrame) -> DataFrame:
 
 def sequences(spark: SparkSession, places: Places, name: str) -> DataFrame:
     if name in ("FIFA", "BMS2"):
-        source = Source([str(places.data / f"{name}.spmf")])
-        return read_source(spark, source, ["sequence"]).select("sequence")
+        baskets = "split(regexp_replace(trim(value), ' -1 -2$', ''), ' -1 ')"
+        sequence = f"transform({baskets}, basket -> cast(split(basket, ' ') AS array<int>))"
+        lines = spark.read.text(str(places.data / f"{name}.spmf"))
+        return lines.selectExpr(f"{sequence} AS sequence")
     return as_sequences(events(spark, places, name))
 
 
