@@ -57,8 +57,10 @@ def forward_phase(search: Search, next_k: Callable[[int, float], int]) -> list[i
 
     started = 1
     for outcome in search.outcomes(waves(), "forward", may_wait):
-        if (k := max(outcome.candidates, default=0)) > started:
-            started, to_count = k, next_k(k, outcome.hit_ratio(k))
+        if new := sorted(length for length in outcome.candidates if length > started):
+            # Of lengths that shared a pass, only the first was generated from counted sequences.
+            k = started = new[-1]
+            to_count = next_k(k, outcome.hit_ratio(new[0]))
             # Once few candidates prove frequent, nothing will be skipped, and small passes merge.
             is_fading = k > 2 and to_count == k + 1
     return skipped
