@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import difflib
+from collections import defaultdict
+from collections.abc import Iterator
 from functools import cached_property
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_seqpat.model.errors import UsageError
-from spark_seqpat.model.ids import SPACES, places_in
+from spark_seqpat.model.ids import SPACES, id_keys
 from spark_seqpat.model.taxonomy import escaped, groups_of, is_group, own_name
 
 # Suggestions are drawn from this many of the commonest items.
@@ -30,20 +31,18 @@ class ItemLookup:
         An id as it is written comes first. Then letter case is ignored, and all else is tried.
         """
         text = str(name).strip(SPACES)
-        spellings = (
-            [text] if self._taxonomy is None else [text, escaped(pa.array([text]))[0].as_py()]
-        )
-        if len(exact := [c for c in places_in(pa.array(spellings), self._ids) if c >= 0]):
-            return int(exact[0])
-        fits = [pc.equal(names, pc.utf8_lower(pa.scalar(text))) for names in self._names]
-        codes = np.unique(np.concatenate([pc.indices_nonzero(fit).to_numpy() for fit in fits]))
+        written = pa.array([text])
+        for spelling in [written] if self._taxonomy is None else [written, escaped(written)]:
+            if (code := self._by_id.get(id_keys(spelling)[0].as_py())) is not None:
+                return code
+        codes = sorted(self._by_name.get(text.casefold(), ()))
         if len(codes) > 1:
             meanings = ", ".join(self._ids.take(codes[:8]).to_pylist())
             raise UsageError(
                 f"{where}: {text!r} could mean any of {len(codes):,} items. "
                 f"Name one by its id: {meanings}{', …' if len(codes) > 8 else ''}."
             )
-        return int(codes[0]) if len(codes) else None
+        return codes[0] if codes else None
 
     def require(self, name: object, where: str, among: str) -> int:
         """Return the item's code. `among` says which items these are, as in "item of the log"."""
@@ -58,19 +57,26 @@ class ItemLookup:
         return f"no {among} is named {text!r}.{hint}"
 
     @cached_property
-    def _names(self) -> list[pa.Array]:
-        """Every other way to name each item, in lower case."""
-        # A result shows an item that shares its label as `LABEL (id)`.
-        suffixes = pc.binary_join_element_wise(" (", self._ids, ")", "")
-        shared = pc.binary_join_element_wise(self._labels, suffixes, "")
-        bare = pc.replace_substring_regex(self._labels, r" \([^()]*\)$", "")
-        is_shown_so = pc.equal(pc.binary_join_element_wise(bare, suffixes, ""), self._labels)
-        names = [self._ids, self._labels, shared, pc.if_else(is_shown_so, bare, None)]
-        if self._taxonomy is not None:
-            groups = is_group(self._ids)
-            own = pa.array(map(own_name, self._ids.filter(groups).to_pylist()), pa.string())
-            names.append(pc.replace_with_mask(self._ids, groups, own))
-        return list(map(pc.utf8_lower, names))
+    def _by_id(self) -> dict[str, int]:
+        return {key: code for code, key in enumerate(id_keys(self._ids).to_pylist())}
+
+    @cached_property
+    def _by_name(self) -> dict[str, set[int]]:
+        """Every other way to name an item, in lower case."""
+        codes = defaultdict(set)
+        for code, (item, label, own) in enumerate(self._entries(len(self._ids))):
+            # A result shows an item that shares its label as `LABEL (id)`.
+            bare = label and label.removesuffix(f" ({item})")
+            for name in filter(None, (item, own, bare, bare and f"{bare} ({item})")):
+                codes[name.casefold()].add(code)
+        return codes
+
+    def _entries(self, count: int) -> Iterator[tuple[str, str | None, str]]:
+        """Yield the first items' ids, labels and own names. A product's own name is its id."""
+        ids, labels = self._ids[:count], self._labels[:count]
+        groups = is_group(ids) & (self._taxonomy is not None)
+        for item, label, group in zip(ids.to_pylist(), labels.to_pylist(), groups, strict=True):
+            yield item, label, own_name(item) if group else item
 
     def _groups_in_its_place(self, text: str) -> str:
         if self._taxonomy is None:
@@ -81,10 +87,8 @@ class ItemLookup:
 
     def _nearest(self, text: str) -> str:
         names: dict[str, str] = {}
-        ids, labels = (array[:NEAR_AMONG].to_pylist() for array in (self._ids, self._labels))
-        groups = is_group(self._ids[:NEAR_AMONG]) & (self._taxonomy is not None)
-        for item, label, group in zip(ids, labels, groups, strict=True):
-            for name in filter(None, (label, own_name(item) if group else item)):
+        for _, label, own in self._entries(NEAR_AMONG):
+            for name in filter(None, (label, own)):
                 names.setdefault(name.lower(), name)
         words = text.lower().split()
         holding = [name for name in names if text.lower() in name or name in words][:3]
