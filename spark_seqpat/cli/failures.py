@@ -26,7 +26,11 @@ def hiding_secrets(options: Mapping[str, Any]) -> Iterator[None]:
     except SeqpatError as error:
         settings = {**(options.get("option") or {}), **(options.get("conf") or {})}
         values = [value for key, value in settings.items() if not _HARMLESS.fullmatch(key)]
-        urls = [*options.get("input", ()), *filter(None, [settings.get("url")])]
+        paths = (
+            settings.get("url"),
+            *map(options.get, ("output", "checkpoint", "taxonomy", "exclude")),
+        )
+        urls = [*options.get("input", ()), *options.get("join", ()), *filter(None, paths)]
         raise type(error)(without_secrets(str(error), urls, values)) from None
 
 

@@ -42,7 +42,7 @@ def local_settings(conf: Mapping[str, str], is_small: bool) -> dict[str, str]:
         "spark.driver.memory": f"{heap >> 20}m",
         "spark.driver.defaultJavaOptions": " ".join(_java_options(heap, conf, is_small)),
     }
-    if runs_this_python(conf):
+    if runs_this_python(conf) and sys.platform == "linux":
         settings["spark.python.daemon.module"] = "spark_seqpat.cli.daemon"
     return settings
 

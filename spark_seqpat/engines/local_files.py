@@ -22,7 +22,7 @@ class LocalFiles:
 
     def children(self, folder: str) -> list[Entry]:
         entries = []
-        with suppress(FileNotFoundError):
+        with suppress(FileNotFoundError, NotADirectoryError):
             for path in local_path(folder).iterdir():
                 with suppress(FileNotFoundError):
                     entries.append(_entry(path))

@@ -114,7 +114,8 @@ class Account:
         remedy = {
             Reason.UNDECODABLE: "Name the file's encoding, as in --encoding windows-1252.",
             Reason.OPEN_QUOTE: "Close the quote, or give --multiline if the cell has line breaks.",
-            Reason.MALFORMED: "Mend the file.",
+            Reason.MALFORMED: "A row must have as many cells as the header, or be one JSON object, "
+            "list or SPMF line, whichever the file was read as. Mend it.",
             Reason.UNREADABLE_TIME: f"Give its spelling with {option('time_format')}.",
             Reason.UNREADABLE_NUMBER: f"{option('where')} compares it with a number: quote that "
             f"number to compare text, or name the value with {option('missing')}.",
@@ -124,7 +125,7 @@ class Account:
             remedy += f" To leave such rows out, give {option('skip_bad_rows', True)}."
         return InputError(
             f"{counted(rows, 'row')} {_words(reason, option('where'))}, such as "
-            f"'{self.examples[reason.value]}'{f' in {file}' if file else ''}. {remedy}"
+            f"'{self.examples.get(reason.value, '')}'{f' in {file}' if file else ''}. {remedy}"
         )
 
     def require_rows(self) -> None:

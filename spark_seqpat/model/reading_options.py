@@ -70,7 +70,7 @@ class ReadingOptions:
     @property
     def time_columns(self) -> tuple[str, ...]:
         """One column, or a date and a time of day."""
-        return _as_tuple(self.time or ())
+        return tuple(dict.fromkeys(_as_tuple(self.time or ())))
 
     @property
     def missing_text(self) -> tuple[str, ...]:

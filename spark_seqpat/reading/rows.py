@@ -53,8 +53,8 @@ class Rows:
         """Stop at bad rows. Only then is the log read again, to find the file of an example."""
         if (reason := account.first_bad(skip_bad_rows)) is None:
             return
-        example, found = account.examples[reason.value], []
-        if self.has_files:
+        example, found = account.examples.get(reason.value), []
+        if example and self.has_files:
             cell = F.col({"time", "spmf", "sequence"}.intersection(self.df.columns).pop())
             has_cell = F.btrim(cell.cast("string"), F.lit(SPACES)).startswith(example)
             if "verdict" in self.df.columns:

@@ -261,6 +261,17 @@ def test_float_customers_are_written_and_excluded_as_whole_numbers(cli, mine, tm
     assert [line.split()[0] for line in done.out.splitlines()[2:]] == ["99999999"]
 
 
+def test_a_sentinel_year_does_not_become_the_present_of_a_prediction(cli, mine, tmp_path):
+    rows = [
+        *at("2020-01-01", "2020-02-01"),
+        ("c3", "2020-02-01", "tea"),
+        ("c4", "9999-12-31", "tea"),
+    ]
+    mine({"log": text(rows)}, [*LONG, "--min-confidence=0"])
+    printed = cli("predict", tmp_path / "result", tmp_path / "log", "--new-only").out
+    assert [line.split()[::2][:2] for line in printed.splitlines()[2:]] == [["c3", "2020-03-03"]]
+
+
 def test_ids_that_look_like_markup_stay_text_in_explain(cli, mine, tmp_path):
     mine({"log": text(TEA_THEN_MILK).replace("c1", "[/b]").replace("c2", "x\x1b[31m")}, LONG)
     printed = cli("explain", tmp_path / "result", tmp_path / "log", "tea -> milk").out
