@@ -7,6 +7,7 @@ from chispa import assert_df_equality
 
 from logs import COLUMNS, ROOT, answer, frame
 from spark_seqpat import InputError, SeqpatError, UsageError, load, mine
+from spark_seqpat.model.manifest import FORMAT_VERSION
 from spark_seqpat.report.page import report_html
 
 
@@ -122,11 +123,12 @@ def test_saving_to_a_table_says_how(other):
         other.save("table:shop.patterns")
 
 
-def test_a_result_stored_in_format_1_still_opens_and_predicts(spark):
-    """Never regenerate this folder: it stands for the results that users have kept."""
-    result = load(spark, ROOT / "tests" / "stored" / "format-1")
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_result_of_every_format_still_opens_and_predicts(spark, version):
+    """Never regenerate these folders: they stand for the results that users have kept."""
+    result = load(spark, ROOT / "tests" / "stored" / f"format-{version}")
     chain = (("[Building > Structure]",),) * 3
-    assert result.manifest["format_version"] == 1
+    assert result.manifest["format_version"] == version
     assert (
         answer(result)[chain]
         == result.rules.where("size(antecedent) = 2").agg({"freq": "max"}).first()[0]
