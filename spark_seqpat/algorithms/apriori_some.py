@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from spark_seqpat.algorithms.lattice import Cell
-from spark_seqpat.algorithms.maximal import contained_in
+from spark_seqpat.algorithms.maximal import contained_in, maximal_phase
 from spark_seqpat.algorithms.query import UNLIMITED
 from spark_seqpat.algorithms.waves import Search, Wave
 
@@ -88,7 +88,8 @@ def _drop_contained(search: Search, length: int) -> None:
     """A candidate that a longer frequent sequence contains is not maximal, and needs no count."""
     cells = search.lattice.uncounted(length)
     matrices = [search.lattice.pop_candidates(cell) for cell in cells]
-    longer = search.frequent(range(length + 1, UNLIMITED)).patterns
+    # The maximal ones contain all that the others do, and may be a millionth as many.
+    longer = maximal_phase(search.frequent(range(length + 1, UNLIMITED)), "maximal").patterns
     contained, first = contained_in(search.space.as_patterns(matrices), longer), 0
     for cell, rows in zip(cells, matrices, strict=True):
         search.lattice.put_candidates(cell, rows[~contained[first : first + len(rows)]])
