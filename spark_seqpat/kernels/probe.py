@@ -43,15 +43,17 @@ class _History(NamedTuple):
         )
 
 
-def probe(history: Block, matcher: Matcher, trace: int, latest: bool) -> tuple[Ints, Ints]:
-    """Return the trie nodes that a block of one history contains, and their runs as in `Hits`."""
+def probe(
+    history: Block, matcher: Matcher, trace: int, latest: bool, most_endings: Ints
+) -> tuple[Ints, Ints, Ints]:
+    """Return the `nodes`, `runs` and `endings` of `Hits`, for a block of one history."""
     mapping, trie, timing = matcher
     forwards = backwards = _History.of(history, mapping.trie.alphabet, timing)
     if latest:
         backwards = _History.of(history.reversed(), mapping.trie.alphabet, timing)
     nodes, runs = np.empty(trie.nodes, np.int32), np.empty((trie.nodes, trace, 2), np.int32)
-    size = _probe(forwards, backwards, mapping, trie, latest, nodes, runs)
-    return nodes[:size], runs[:size]
+    size, endings = _probe(forwards, backwards, mapping, trie, latest, most_endings, nodes, runs)
+    return nodes[:size], runs[:size], endings
 
 
 @kernel
@@ -61,10 +63,11 @@ def _probe(
     mapping: LitemsetMap,
     trie: Trie,
     latest: bool,
+    most_endings: Ints,
     nodes: Ints,
     runs: Ints,
-) -> int:
-    """Write the nodes that the history contains, depth first, and return how many.
+) -> tuple[int, Ints]:
+    """Write the nodes that the history contains, depth first. Return how many, and their endings.
 
     `path` holds the current node's litemsets, and `matches[d]` the earliest match of its first
     d + 1 of them: the first and last basket of each. A child's search goes on from its parent's.
@@ -75,7 +78,8 @@ def _probe(
     is_present = np.empty(trie.alphabet, np.bool_)
     for litemset in range(trie.alphabet):
         is_present[litemset] = _next_run(history, mapping, litemset, 0)[0] >= 0
-    size = depth = 0
+    endings = np.empty((1, 3), np.int32)
+    size = depth = listed = 0
     while depth >= 0:
         node = cursors[depth]
         if node == stops[depth]:
@@ -88,7 +92,7 @@ def _probe(
                 matches[depth - 1, step, 0],
                 matches[depth - 1, step, 1],
             )
-        if not (is_present[path[depth]] and _extend(history, mapping, path, depth, match)):
+        if not (is_present[path[depth]] and _extend(history, mapping, path, depth, match, 0)):
             continue
 
         nodes[size] = node
@@ -97,28 +101,40 @@ def _probe(
                 match[depth - back, 0],
                 match[depth - back, 1],
             )
+        if len(most_endings):
+            later = match.copy()
+            for _ in range(most_endings[node]):
+                if listed == len(endings):
+                    endings = np.concatenate((endings, endings))
+                endings[listed, 0] = node
+                endings[listed, 1], endings[listed, 2] = later[depth, 0], later[depth, 1]
+                listed += 1
+                if not _extend(history, mapping, path, depth, later, later[depth, 0] + 1):
+                    break
         if latest:
             # The match that ends last is the earliest of the reversed pattern, in reversed time.
             reverse, mirrored = path[: depth + 1][::-1].copy(), matches[trie.depth]
             for step in range(depth + 1):
-                _extend(backwards, mapping, reverse, step, mirrored)
+                _extend(backwards, mapping, reverse, step, mirrored, 0)
             last = len(history.window_from) - 1
             runs[size, 0, 0], runs[size, 0, 1] = last - mirrored[0, 1], last - mirrored[0, 0]
         size += 1
         if trie.children[node] < trie.children[node + 1]:
             depth += 1
             cursors[depth], stops[depth] = trie.children[node], trie.children[node + 1]
-    return size
+    return size, endings[:listed]
 
 
 @kernel
-def _extend(history: _History, mapping: LitemsetMap, path: Ints, last: Index, match: Ints) -> bool:
+def _extend(
+    history: _History, mapping: LitemsetMap, path: Ints, last: Index, match: Ints, first: Index
+) -> bool:
     """Turn the earliest match of `path[:last]` into that of `path[:last + 1]`, if there is one.
 
-    An element that ends too long after the one before pulls that one forward, and the search then
-    goes on from there. No element ever moves back.
+    The last element begins at basket `first` or later. An element that ends too long after the one
+    before pulls that one forward, and the search then goes on from there. None ever moves back.
     """
-    match[last, 0] = 0
+    match[last, 0] = first
     step = last
     while step <= last:
         earliest = match[step, 0]

@@ -26,19 +26,25 @@ PIECE = 1 << 16
 SEARCH_COST = 48
 # A history with more items than this, or under a window a tenth as many baskets, is probed instead.
 LONG = 50_000
+# Endings per piece, unless one history has more.
+ENDINGS = 1 << 18
+EVERY_ENDING = 2**31 - 1
+_NO_ENDINGS = np.empty(0, np.int32)
 
 
 class Hits(NamedTuple):
     """History `first_history + i` contains the trie nodes `nodes[starts[i]:starts[i + 1]]`.
 
     `runs[hit, j]` holds the first and last basket that match the j-th element from the pattern's
-    end, for as many elements as were traced.
+    end, for as many elements as were traced. An *ending* is a place where a node's last element can
+    lie in a valid match. Those of one node in one history are adjacent, the earliest first.
     """
 
     first_history: int
     starts: Ints  # int32
     nodes: Ints  # int32, by hit
     runs: Ints  # int32, (hits, traced elements, 2)
+    endings: Ints  # int32, (endings, 3): a node, and the first and last basket of its last element
 
 
 class Found(NamedTuple):
@@ -47,6 +53,14 @@ class Found(NamedTuple):
     histories: Ints
     patterns: Ints
     runs: Ints
+
+
+class _Asked(NamedTuple):
+    """The arguments of `walk` that say what is recorded of a hit."""
+
+    trace: int
+    latest: bool
+    endings: Ints
 
 
 class _Gaps(NamedTuple):
@@ -65,24 +79,30 @@ class _Scratch(NamedTuple):
     valid: Ints  # (depth, width): the occurrences at which each prefix of the current node can end
 
 
-def walk(block: Block, matcher: Matcher, trace: int = 0, latest: bool = False) -> Iterator[Hits]:
+def walk(
+    block: Block,
+    matcher: Matcher,
+    trace: int = 0,
+    latest: bool = False,
+    endings: Ints = _NO_ENDINGS,
+) -> Iterator[Hits]:
     """Find the patterns in each history, piece by piece. A piece's arrays are reused for the next.
 
     The traced match is the one that ends earliest, with every element at its earliest valid place.
-    With `latest`, it is the last element alone, at its latest.
+    With `latest`, it is the last element alone, at its latest. `endings[node]`, in int32, is how
+    many of the node's endings to list for each history.
     """
+    asked = _Asked(trace, latest, endings)
     is_long = np.diff(block.item_starts) > LONG
     if matcher.timing.window:
         is_long |= np.diff(block.histories) > LONG // 10
     first = 0
     for stop in [*np.flatnonzero(is_long).tolist(), len(is_long)]:
-        for hits in (
-            _walk_block(block.between(first, stop), matcher, trace, latest) if first < stop else ()
-        ):
+        for hits in _walk_block(block.between(first, stop), matcher, asked) if first < stop else ():
             yield _shifted(hits, first, block.histories[first])
         if stop < len(is_long):
-            nodes, runs = probe(block.between(stop, stop + 1), matcher, trace, latest)
-            hits = Hits(0, np.array([0, len(nodes)], np.int32), nodes, runs)
+            nodes, *places = probe(block.between(stop, stop + 1), matcher, *asked)
+            hits = Hits(0, np.array([0, len(nodes)], np.int32), nodes, *places)
             yield _shifted(hits, stop, block.histories[stop])
         first = stop + 1
 
@@ -99,11 +119,13 @@ def find(
 
 
 def _shifted(hits: Hits, histories: int, baskets: int) -> Hits:
-    runs = hits.runs + baskets if baskets else hits.runs
-    return hits._replace(first_history=hits.first_history + histories, runs=runs)
+    if baskets:
+        shift = np.array([0, baskets, baskets], np.int32)
+        hits = hits._replace(runs=hits.runs + baskets, endings=hits.endings + shift)
+    return hits._replace(first_history=hits.first_history + histories)
 
 
-def _walk_block(block: Block, matcher: Matcher, trace: int, latest: bool) -> Iterator[Hits]:
+def _walk_block(block: Block, matcher: Matcher, asked: _Asked) -> Iterator[Hits]:
     trie, timing = matcher.trie, matcher.timing
     gaps = _Gaps(beyond(block, timing.min_gap), beyond(block, timing.max_gap), timing.has_max_gap)
     # Without a maximum gap the earliest occurrence is the best, and no other needs keeping.
@@ -114,42 +136,49 @@ def _walk_block(block: Block, matcher: Matcher, trace: int, latest: bool) -> Ite
         valid=np.empty((trie.depth, width), np.int32),
     )
     nodes = np.empty(trie.nodes + PIECE + 1, np.int32)
-    runs = np.empty((len(nodes), trace, 2), np.int32)
+    runs = np.empty((len(nodes), asked.trace, 2), np.int32)
+    endings = np.empty((ENDINGS, 3), np.int32)
     for piece in transform(block, matcher.mapping, timing.window):
         history, starts = 0, np.zeros(len(piece.histories), np.int32)
         while history < len(piece.histories) - 1:
-            done = _walk(piece, trie, gaps, latest, scratch, Hits(history, starts, nodes, runs))
-            size = starts[done]
-            yield Hits(piece.first_history + history, starts[: done + 1], nodes[:size], runs[:size])
+            out = Hits(history, starts, nodes, runs, endings)
+            done, listed = _walk(piece, trie, gaps, asked, scratch, out)
+            if not done:
+                endings = np.empty((4 * len(endings), 3), np.int32)
+                continue
+            first, size = piece.first_history + history, starts[done]
+            yield Hits(first, starts[: done + 1], nodes[:size], runs[:size], endings[:listed])
             history += done
 
 
 @kernel
 def _walk(
-    piece: Transformed, trie: Trie, gaps: _Gaps, latest: bool, scratch: _Scratch, out: Hits
-) -> int:
-    """Return how many whole histories of the piece, from `out.first_history` on, fit in `out`.
+    piece: Transformed, trie: Trie, gaps: _Gaps, asked: _Asked, scratch: _Scratch, out: Hits
+) -> tuple[int, int]:
+    """Return how many whole histories of the piece, from `out.first_history` on, fit in `out`,
+    and how many endings they have.
 
     The walk is depth first, and `out.nodes` is also its stack: the children that may match are
     appended, then visited in turn. A child may match if its litemset's last occurrence begins late
     enough. Without a maximum gap that is sufficient. With one, a child that turns out to have no
     valid occurrence is marked -1, and removed when the history is done.
     """
-    first_history, starts, nodes, runs = out
+    first_history, starts, nodes, runs, endings = out
+    trace, latest, most_endings = asked
     past_min_gap, past_max_gap, has_max_gap = gaps
     last_begin, entry_of, valid = scratch
     children, symbols = trie.children, trie.symbols
     litemsets, entries, begins, ends = piece.litemsets, piece.entries, piece.begins, piece.ends
-    trace = runs.shape[1]
+    lists_endings = len(most_endings) > 0
     # At each depth, the hits still to visit and the number of valid occurrences.
     cursors, stops = np.empty(trie.depth, np.int64), np.empty(trie.depth, np.int64)
     counts = np.empty(trie.depth, np.int64)
-    size = done = 0
+    size = done = listed = 0
 
     while first_history + done < len(piece.histories) - 1 and size <= PIECE:
         first_entry = np.uintp(piece.histories[first_history + done])
         stop_entry = np.uintp(piece.histories[first_history + done + 1])
-        cursors[0] = size
+        cursors[0], listed_before = size, listed
         for entry in range(first_entry, stop_entry):
             litemset = np.uintp(litemsets[entry])
             entry_of[litemset] = entry
@@ -162,7 +191,7 @@ def _walk(
         depth = 0
         while depth >= 0:
             hit, stop_hit = cursors[depth], stops[depth]
-            if trace == 0 and not has_max_gap:
+            if trace == 0 and not (has_max_gap or lists_endings):
                 # A leaf needs no visit: being listed is all that is asked of it.
                 while hit < stop_hit:
                     node = np.uintp(nodes[np.uintp(hit)])
@@ -200,14 +229,26 @@ def _walk(
                             continue
                     valid[depth, count] = here
                     count += 1
-                    if first_child == stop_child and not latest:
+                    if first_child == stop_child and not (latest or lists_endings):
                         break
                 if count == 0:
                     nodes[hit] = -1
                     continue
                 counts[depth], last = count, np.int64(valid[depth, count - 1])
             else:
-                valid[depth, 0], last = occurrence, stop - 1
+                valid[depth, 0], last, count = occurrence, stop - 1, int(stop - occurrence)
+
+            if lists_endings:
+                count = min(count, most_endings[node])
+                if listed + count > len(endings):
+                    last_begin[:] = -1
+                    return done, listed_before
+                for i in range(count):
+                    place = valid[depth, i] if has_max_gap else occurrence + i
+                    ending = np.uintp(listed + i)
+                    endings[ending, 0] = node
+                    endings[ending, 1], endings[ending, 2] = begins[place], ends[place]
+                listed += count
 
             if trace:
                 chosen = last if latest else np.int64(valid[depth, 0])
@@ -247,7 +288,7 @@ def _walk(
             size = _drop_marked(nodes, runs, np.int64(starts[done]), size)
         done += 1
         starts[done] = size
-    return done
+    return done, listed
 
 
 @kernel
