@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from bench.enlarged import original
@@ -80,9 +81,10 @@ def limits(places: Places) -> None:
         yield _mine(places, "50,000 frequent items", many, *options, heap="2g")
         robot = _robot(places, many)
         yield _mine(places, "… and a robot that buys them all", many, robot, *options, heap="2g")
-        yield _mine(
-            places, "Two customers share a 40-item basket", wide, "--min-count", 2, heap="1g"
-        )
+        for name, kind in ("Two customers share a 40-item basket", "maximal"), ("… `all`", "all"):
+            yield _mine(places, name, wide, "--min-count", 2, "--patterns", kind, heap="1g")
+        kit = _with_a_kit(places), *RETAIL_FLAGS, "--min-support", "2%"
+        yield _mine(places, "Retail 2%, and a kit of 30 items for 200 customers", *kit, heap="1g")
         guest = _with_a_guest(places), *RETAIL_FLAGS, "--min-support", "1%", "--window", "1d"
         yield _mine(places, "Retail and one id with 2 million rows, `--window 1d`", *guest)
         journey = places.journey / "transactions.parquet"
@@ -115,6 +117,18 @@ def _with_a_guest(places: Places) -> Path:
     guest["CustomerID"] = np.zeros(len(rows), np.int64)
     guest["InvoiceDate"] = times.min() + random.random(len(rows)) * (times.max() - times.min())
     pq.write_table(pa.concat_tables([log, pa.table(guest, log.schema)]), path)
+    return path
+
+
+def _with_a_kit(places: Places) -> Path:
+    """Online Retail, with 30 more items in one basket of each of 200 customers."""
+    log, path = original(places, "Retail"), places.out / "kit.parquet"
+    bought = log.drop_null().filter(pc.field("Quantity") > 0)
+    firsts = np.unique(bought["CustomerID"].to_numpy(), return_index=True)[1]
+    rows = bought.take(np.repeat(np.random.default_rng(0).choice(firsts, 200, replace=False), 30))
+    codes = pa.array([f"KIT{n}" for n in range(30)] * 200)
+    kit = rows.set_column(rows.column_names.index("StockCode"), "StockCode", codes)
+    pq.write_table(pa.concat_tables([log, kit]), path)
     return path
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +10,8 @@ import numpy as np
 from spark_seqpat.algorithms.blocks import Blocks, Job, Kernel
 from spark_seqpat.algorithms.on_the_fly import Join, count_joins, otf_generate
 from spark_seqpat.kernels.pairs import count_ordered, count_together
-from spark_seqpat.kernels.support import count_support
-from spark_seqpat.model.matcher import Matcher
+from spark_seqpat.kernels.support import count_endings, count_support
+from spark_seqpat.model.matcher import Matcher, Selection
 from spark_seqpat.model.passes import Pass, PassLog
 from spark_seqpat.model.patterns import Patterns
 from spark_seqpat.model.ragged import Ints, batches
@@ -41,6 +41,8 @@ class SupportCounter:
     timing: Timing
     log: PassLog
     limit: int
+    # By kernel: the last pairs of items that it counted, and their minimum count.
+    _item_pairs: dict[Kernel, tuple[int, Pairs]] = field(default_factory=dict)
 
     def count(self, candidates: Patterns, phase: str, min_count: int = 1) -> Ints:
         """Return each candidate's freq, or 0 if that is below the minimum count."""
@@ -57,15 +59,25 @@ class SupportCounter:
                 step.frequent = int(np.count_nonzero(freq[rows]))
         return freq
 
+    def count_endings(self, candidates: Patterns, phase: str, min_count: int) -> Ints:
+        """Return each candidate's freq as `count` does, beside the baskets at which it ends."""
+        lengths = np.flatnonzero(np.bincount(candidates.lengths)).tolist()
+        with self.log.record(Pass(phase, lengths[-1], len(candidates), lengths=lengths)) as step:
+            selection, name = Selection.of(candidates, self.timing), self.log.job_name(step)
+            job = Job(name, count_endings, (selection,), 2 * len(candidates))
+            sums = self.blocks.total(job, min_count, job.keys).counts.dense(job.keys).reshape(-1, 2)
+            step.frequent = int(np.count_nonzero(sums[:, 0]))
+        return sums
+
     def count_together(self, items: int, phase: str, min_count: int) -> Pairs:
         """Return the frequent itemsets of two items."""
         step, arguments = Pass(phase, 1, items * (items - 1) // 2), (items, self.timing.window)
-        return self._pairs(step, count_together, arguments, (items, items), min_count)
+        return self._pairs_of_items(step, count_together, arguments, min_count)
 
     def count_ordered(self, items: int, phase: str, min_count: int) -> Pairs:
         """Return the frequent sequences of two single items."""
         step, arguments = Pass(phase, 2, items * items), (items, self.timing)
-        return self._pairs(step, count_ordered, arguments, (items, items), min_count)
+        return self._pairs_of_items(step, count_ordered, arguments, min_count)
 
     def count_on_the_fly(self, join: Join, length: int, min_count: int) -> Pairs:
         """Return the pairs (i, j) for which head i followed by tail j is frequent."""
@@ -75,6 +87,18 @@ class SupportCounter:
         """Return how many pairs `count_on_the_fly` would come across, over all histories."""
         job = Job(f"sizing length {length}", count_joins, (join,), 1)
         return int(self.blocks.total(job, 1, limit=1).counts.dense(1)[0])
+
+    def _pairs_of_items(
+        self, step: Pass, kernel: Kernel, arguments: tuple[int, object], min_count: int
+    ) -> Pairs:
+        """These are the dearest passes, so one that an earlier pass answers is not made again."""
+        least, pairs = self._item_pairs.get(kernel, (0, None))
+        if pairs is None or min_count < least or pairs.frequent > self.limit:
+            pairs = self._pairs(step, kernel, arguments, (arguments[0],) * 2, min_count)
+            self._item_pairs[kernel] = min_count, pairs
+            return pairs
+        kept = np.flatnonzero(pairs.freq >= min_count)
+        return Pairs(pairs.rows[kept], pairs.freq[kept], pairs.candidates, len(kept))
 
     def _pairs(
         self,

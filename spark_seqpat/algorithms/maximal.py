@@ -34,11 +34,15 @@ def maximal_phase(frequent: Frequent, kind: str, groups: Ragged | None = None) -
     return frequent.where(uncovered[nodes] >= 0)
 
 
-def contained_in(patterns: Patterns, containers: Patterns) -> Mask:
-    """Mark the patterns that some container contains."""
+def contained_in(
+    patterns: Patterns, containers: Patterns, tags: tuple[Ints, Ints] | None = None
+) -> Mask:
+    """Mark the patterns that some container contains: with `tags` for both, one of the same tag."""
     matcher, nodes = Matcher.of(patterns, Timing())
-    uncovered, tags = np.zeros(matcher.trie.nodes, np.int64), np.zeros(len(containers), np.int64)
-    _cover(containers, None, matcher, tags - 1, tags, uncovered)
+    ours, theirs = tags or (np.zeros(len(p), np.int64) for p in (patterns, containers))
+    uncovered = np.full(matcher.trie.nodes, -1, np.int64)
+    uncovered[nodes] = ours
+    _cover(containers, None, matcher, np.full(len(containers), -1), theirs, uncovered)
     return uncovered[nodes] < 0
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -38,6 +39,7 @@ class Query:
     settings: Settings
     min_count: int
     item_freq: Ints
+    labels: Sequence[object]
     timing: Timing = field(default_factory=Timing)
     required: RequiredItems = field(default_factory=RequiredItems)
     groups: Ragged | None = None

@@ -7,12 +7,14 @@ import numpy as np
 from spark_seqpat.algorithms.apriori_all import apriori_all
 from spark_seqpat.algorithms.apriori_some import apriori_some
 from spark_seqpat.algorithms.blocks import Blocks, NarrowedBlocks
+from spark_seqpat.algorithms.clospan import clospan
 from spark_seqpat.algorithms.counting import SupportCounter
 from spark_seqpat.algorithms.dynamic_some import dynamic_some
 from spark_seqpat.algorithms.gsp import gsp
 from spark_seqpat.algorithms.litemsets import litemset_phase
 from spark_seqpat.algorithms.query import Frequent, Query
 from spark_seqpat.algorithms.required_items import RequiredItems
+from spark_seqpat.algorithms.threshold import LongPatternsAhead
 from spark_seqpat.algorithms.top_k import top_k
 from spark_seqpat.algorithms.waves import Search
 from spark_seqpat.model.passes import PassLog
@@ -29,7 +31,7 @@ SEQUENCE_PHASE: dict[str, Callable[[Search], None]] = {
 def find_frequent(blocks: Blocks, query: Query, log: PassLog) -> Frequent:
     """The litemset and sequence phases; every pass transforms the histories on the fly.
 
-    AprioriSome and DynamicSome leave out some patterns that are not maximal.
+    AprioriSome, DynamicSome and CloSpan leave out some patterns that the maximal phase would drop.
     """
     if -1 in query.required or not len(query.item_freq):
         return Frequent(Patterns.of([]), np.empty(0, np.int64))
@@ -38,10 +40,19 @@ def find_frequent(blocks: Blocks, query: Query, log: PassLog) -> Frequent:
     counter = SupportCounter(blocks, query.timing, log, query.settings.max_patterns)
 
     def search(min_count: int) -> Frequent:
-        sequences = litemset_phase(counter, query, min_count)
-        SEQUENCE_PHASE[query.settings.chosen_algorithm](sequences)
-        found = sequences.frequent()
+        found = _search(counter, query, min_count)
         return found.where(query.wanted(found.patterns))
 
     k = query.settings.top_k
     return top_k(search, query, k) if k else search(query.min_count)
+
+
+def _search(counter: SupportCounter, query: Query, min_count: int) -> Frequent:
+    if (algorithm := query.settings.chosen_algorithm) in SEQUENCE_PHASE:
+        try:
+            sequences = litemset_phase(counter, query, min_count)
+            SEQUENCE_PHASE[algorithm](sequences)
+            return sequences.frequent()
+        except LongPatternsAhead as reason:
+            counter.log.change_course(str(reason))
+    return clospan(counter, query)

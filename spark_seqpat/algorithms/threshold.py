@@ -3,8 +3,20 @@
 import numpy as np
 
 from spark_seqpat.algorithms.query import Frequent, Query
+from spark_seqpat.model.account import counted
 from spark_seqpat.model.errors import LimitError
 from spark_seqpat.model.naming import option
+from spark_seqpat.model.ragged import Ints, changes
+
+# A search is listing the parts of a long pattern once this many patterns of three items or more,
+# and this share of those counted with them, have the very freq of the one before. In ordinary logs
+# about a tenth do.
+TIES, TIED_SHARE = 10_000, 0.8
+NAMED = 8
+
+
+class LongPatternsAhead(Exception):
+    """Ends a search that CloSpan should take over. The message says why."""
 
 
 class Threshold:
@@ -13,6 +25,7 @@ class Threshold:
     def __init__(self, query: Query, min_count: int) -> None:
         self.min_count, self._query = min_count, query
         self._best = np.empty(0, np.int64)
+        self._cause: str | None = None
 
     def raise_for(self, found: Frequent) -> None:
         """Once top-k has K wanted patterns, nothing rarer than the K-th can enter the answer."""
@@ -22,6 +35,21 @@ class Threshold:
             if len(self._best) == k:
                 self.min_count = max(self.min_count, int(self._best[0]))
 
+    def watch(self, rows: Ints, found: Frequent) -> None:
+        """Notice items that always come together. `rows` are those of the patterns in their cell."""
+        settings, ties = self._query.settings, np.count_nonzero(found.freq[1:] == found.freq[:-1])
+        if ties < max(min(TIES, settings.max_patterns // 8), TIED_SHARE * len(rows), 1):
+            return
+        # The longest run of patterns that have one freq, and differ only at their end.
+        runs = np.cumsum(changes(found.freq, *rows.T[:-1]))
+        alike = found.where(runs == np.bincount(runs).argmax())
+        items, freq = np.unique(alike.patterns.as_histories().items), int(alike.freq[0])
+        names = ", ".join(str(self._query.labels[item]) for item in items[:NAMED])
+        more = f" and {len(items) - NAMED:,} more" if len(items) > NAMED else ""
+        self._cause = f"For {counted(freq, 'customer')}, these always come together: {names}{more}."
+        if settings.algorithm == "auto" and not settings.beyond("clospan"):
+            raise LongPatternsAhead(self._cause)
+
     def check(self, held: int, phase: str, length: int) -> None:
         """Stop the search if it holds too many frequent patterns."""
         limit = self._query.settings.max_patterns
@@ -29,8 +57,19 @@ class Threshold:
             raise LimitError(
                 f"Stopped in the {phase} phase, at length {length}: {held:,} patterns already "
                 f"reach {self.min_count:,} customers, which is past the {limit:,} of "
-                f"{option('max_patterns')}. Raise {option('min_support')} or "
+                f"{option('max_patterns')}. {self._about_long_patterns()}"
+                f"Raise {option('min_support')} or "
                 f"{option('min_count')}, narrow the search with {option('max_gap')}, "
                 f"{option('max_length')}, {option('max_items')} or {option('top_k')}, "
                 "or raise that limit if memory allows."
             )
+
+    def _about_long_patterns(self) -> str:
+        if self._cause is None:
+            return ""
+        beyond = self._query.settings.beyond("clospan")
+        return (
+            f"{self._cause} Every part of their pattern is frequent too. "
+            f"{option('algorithm', 'clospan')} finds long patterns without listing their parts"
+            + (f", but cannot serve {beyond}. " if beyond else ". ")
+        )

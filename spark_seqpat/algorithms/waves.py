@@ -136,7 +136,10 @@ class Search:
         before = self.threshold.min_count
         found = counted.take(np.flatnonzero(counted.freq >= before))
         self.lattice.add_frequent(cell, found)
-        self.threshold.raise_for(Frequent(self.space.as_patterns([found.rows]), found.freq))
+        frequent = Frequent(self.space.as_patterns([found.rows]), found.freq)
+        self.threshold.raise_for(frequent)
+        if cell.size > 2:
+            self.threshold.watch(found.rows, frequent)
         if self.threshold.min_count > before:
             self.lattice.drop_below(self.threshold.min_count)
         self.threshold.check(self.lattice.frequent_count, phase, self.space.pattern_length(cell))

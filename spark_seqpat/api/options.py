@@ -51,7 +51,9 @@ class MiningKeywords(ReadingKeywords, total=False):
     ends_with: str | int | None
     containing: str | int | None
     no_repeats: bool | None
-    algorithm: Literal["auto", "apriori-some", "apriori-all", "dynamic-some", "gsp"] | None
+    algorithm: (
+        Literal["auto", "apriori-some", "apriori-all", "dynamic-some", "gsp", "clospan"] | None
+    )
     step: int | None
     max_patterns: int | None
 

@@ -49,6 +49,8 @@ def _print_summary(tables: Tables, limit: int) -> None:
     if resumed := tables.manifest.resumed_passes:
         say(f"Passes resumed from the checkpoint: {resumed}.")
     say(summary.rows_sentence(tables))
+    if course := summary.course_sentence(tables):
+        say(course)
     say(summary.headline(tables))
     say("")
     if len(tables.patterns):

@@ -6,10 +6,10 @@ import numpy as np
 
 from spark_seqpat.kernels.bitmaps import LANES, count_in_tiles, planes_for
 from spark_seqpat.kernels.compiled import kernel
-from spark_seqpat.kernels.walk import walk
+from spark_seqpat.kernels.walk import EVERY_ENDING, walk
 from spark_seqpat.model.block import Block
 from spark_seqpat.model.counts import Counts
-from spark_seqpat.model.matcher import Matcher
+from spark_seqpat.model.matcher import Matcher, Selection
 from spark_seqpat.model.ragged import Ints
 from spark_seqpat.model.timing import Timing
 
@@ -30,6 +30,19 @@ def count_support(block: Block, matcher: Matcher) -> Iterator[Counts]:
         for hits in walk(block.take(walked) if len(tiled) else block, matcher):
             _add(counts, hits.nodes)
     yield Counts.of_dense(counts)
+
+
+def count_endings(block: Block, selection: Selection) -> Iterator[Counts]:
+    """Under the key `2 * pattern`, its freq. Under the next key, the baskets at which it ends."""
+    freq, endings = np.zeros((2, selection.matcher.trie.nodes), np.int32)
+    nodes = np.flatnonzero(selection.numbers >= 0)
+    most = np.where(selection.numbers >= 0, EVERY_ENDING, 0).astype(np.int32)
+    for hits in walk(block, selection.matcher, endings=most):
+        _add(freq, hits.nodes)
+        _add(endings, hits.endings[:, 0].copy())
+    counts = np.zeros((selection.patterns, 2), np.int64)
+    counts[selection.numbers[nodes]] = np.column_stack([freq[nodes], endings[nodes]])
+    yield Counts.of_dense(counts.ravel())
 
 
 def _divide(block: Block, matcher: Matcher) -> tuple[Ints, Ints]:

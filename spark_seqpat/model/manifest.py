@@ -20,6 +20,7 @@ class Manifest:
     created: str
     settings: Settings
     algorithm: str
+    changed_course: str | None = None
     kind: str
     clock: Clock
     period: list[str]

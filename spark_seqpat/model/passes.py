@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Protocol
 
+CHANGE_OF_COURSE = "changing to clospan"
+
 
 @dataclass
 class Pass:
@@ -45,6 +47,7 @@ class PassLog:
     passes: list[Pass] = field(default_factory=list)
     skipped_lengths: list[int] = field(default_factory=list)
     resumed: int = 0
+    changed_course: str | None = None
     _clock: float = field(default_factory=time.perf_counter)
 
     @contextmanager
@@ -58,6 +61,11 @@ class PassLog:
         self.passes.append(step)
         if self.progress:
             self.progress.finished(step)
+
+    def change_course(self, reason: str) -> None:
+        self.changed_course, self.skipped_lengths = reason, []
+        with self.record(Pass(CHANGE_OF_COURSE)):
+            pass
 
     def job_name(self, step: Pass) -> str:
         return f"pass {len(self.passes) + 1}: {step.name}"

@@ -14,13 +14,16 @@ from spark_seqpat.model.timing import Duration, Span, Timing, span_of
 
 CHOICES = {
     "patterns": ("maximal", "closed", "all"),
-    "algorithm": ("auto", "apriori-some", "apriori-all", "dynamic-some", "gsp"),
+    "algorithm": ("auto", "apriori-some", "apriori-all", "dynamic-some", "gsp", "clospan"),
 }
 TIME_CONSTRAINTS = ("window", "min_gap", "max_gap")
 ITEM_FILTERS = ("starts_with", "ends_with", "containing")
 _COUNTS = ("min_count", "top_k", "step", "max_patterns", "min_length", "max_length", "max_items")
 # The backward phase drops counts that these options need.
 _NOT_PLAIN = (*ITEM_FILTERS, "max_items", "no_repeats", "top_k", "min_confidence")
+# A larger pattern, which CloSpan grows in place of a smaller one, could fail the first two.
+# The others need patterns that are not closed.
+_NOT_CLOSED = ("max_items", "no_repeats", "top_k", "min_confidence")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,7 +71,7 @@ class Settings(ReadingOptions):
     def chosen_algorithm(self) -> str:
         if self.algorithm != "auto":
             return self.algorithm
-        return "gsp" if self._beyond("apriori-some") else "apriori-some"
+        return "gsp" if self.beyond("apriori-some") else "apriori-some"
 
     @property
     def confidence(self) -> Fraction | None:
@@ -90,6 +93,20 @@ class Settings(ReadingOptions):
         return Timing(
             **{name: span_of(name, v, instants) for name, v in given.items() if v is not None}
         )
+
+    def beyond(self, algorithm: str) -> str | None:
+        """The first option that an algorithm other than GSP cannot serve."""
+        spans = [name for name, span in self._spans().items() if span.amount]
+        options = [option(name) for name in spans if (name, algorithm) != ("min_gap", "clospan")]
+        if self.mixes_levels:
+            options.append(f"{option('levels')} without {option('level')}")
+        if algorithm != "apriori-all":
+            for name in _NOT_CLOSED if algorithm == "clospan" else _NOT_PLAIN:
+                if (value := getattr(self, name)) is not None and value is not False:
+                    options.append(option(name))
+            if self.kind == "all" or (self.kind == "closed" and algorithm != "clospan"):
+                options.append(option("patterns", self.kind))
+        return options[0] if options else None
 
     def _check_values(self) -> None:
         for name, choices in CHOICES.items():
@@ -129,24 +146,11 @@ class Settings(ReadingOptions):
                 )
 
     def _check_algorithm(self) -> None:
-        if self.algorithm not in ("auto", "gsp") and (beyond := self._beyond(self.algorithm)):
+        if self.algorithm not in ("auto", "gsp") and (beyond := self.beyond(self.algorithm)):
             raise UsageError(
                 f"{option('algorithm', self.algorithm)} cannot serve {beyond}. "
                 f"Use {option('algorithm', 'gsp')}."
             )
-
-    def _beyond(self, algorithm: str) -> str | None:
-        """The first option that one of the 1995 algorithms cannot serve."""
-        options = [option(name) for name, span in self._spans().items() if span.amount]
-        if self.mixes_levels:
-            options.append(f"{option('levels')} without {option('level')}")
-        if algorithm != "apriori-all":
-            for name in _NOT_PLAIN:
-                if (value := getattr(self, name)) is not None and value is not False:
-                    options.append(option(name))
-            if self.kind != "maximal":
-                options.append(option("patterns", self.kind))
-        return options[0] if options else None
 
     def _spans(self) -> dict[str, Span]:
         given = {name: getattr(self, name) for name in TIME_CONSTRAINTS}

@@ -51,6 +51,7 @@ def notebook_html(tables: Tables) -> str:
         .render(
             headline=summary.headline(tables),
             rows=summary.rows_sentence(tables),
+            course=summary.course_sentence(tables),
             advice=summary.advice(tables),
             top=tables.patterns.slice(0, 10).to_pylist(),
         )

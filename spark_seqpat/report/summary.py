@@ -39,6 +39,12 @@ def rows_sentence(tables: Tables) -> str:
     return " ".join(filter(None, [*sentences, rows.advice_on_blanks()]))
 
 
+def course_sentence(tables: Tables) -> str | None:
+    if (reason := tables.manifest.changed_course) is None:
+        return None
+    return f"{reason} The search changed to CloSpan, which need not list a long pattern's parts."
+
+
 def advice(tables: Tables) -> str | None:
     """What to try when there is no pattern of several steps."""
     settings, manifest = tables.settings, tables.manifest

@@ -10,7 +10,7 @@ from spark_seqpat.algorithms import apriori_some, counting, maximal, on_the_fly,
 from spark_seqpat.kernels import pairs, support, transform, walk
 
 pytestmark = pytest.mark.filterwarnings("ignore::spark_seqpat.SeqpatWarning")
-ALGORITHMS = ["apriori-all", "apriori-some", "dynamic-some", "gsp"]
+ALGORITHMS = ["apriori-all", "apriori-some", "dynamic-some", "gsp", "clospan"]
 
 
 @pytest.fixture(params=["roomy", "cramped", "long histories"])

@@ -10,9 +10,10 @@ CHAIN = [history("a|b|c|d|e|f|g")] * 2
 
 
 @pytest.mark.parametrize("algorithm", ["apriori-all", "apriori-some", "dynamic-some", "gsp"])
-def test_a_shared_wide_basket_stops_at_the_limit(algorithm):
+def test_a_named_algorithm_is_not_swapped_and_stops_at_the_limit(algorithm):
     histories = [[(1, set(map(str, range(40))))]] * 2
-    with pytest.raises(LimitError, match=r"litemset phase.*20,000 of max_patterns=.*min_support="):
+    said = r"litemset phase.*20,000 of max_patterns=.*algorithm='clospan'.*min_support="
+    with pytest.raises(LimitError, match=said):
         in_memory.mine(histories, min_count=2, max_patterns=20_000, algorithm=algorithm)
 
 
