@@ -40,6 +40,8 @@ DIRECT_COUNTS = 16_000_000
 DIRECT_TASKS = 64
 # Otherwise reducers sum them, each for about this many keys.
 REDUCER_KEYS = 1 << 24
+# The parts of an exchange are few enough for the driver if they come from this few tasks.
+DIRECT_EXCHANGE_TASKS = 2
 
 
 class ClassicBlocks:
@@ -73,7 +75,8 @@ class ClassicStore(ClassicBlocks):
     """Implements `Store`, over the rows of `sort_phase.sort`.
 
     Those are held as an RDD, which remembers its shuffle. So a lazy DataFrame that is used after
-    `unpersist` is computed from the shuffle's files, and does not read the source again.
+    `unpersist` is computed from the shuffle's files, and does not read the source again. Only
+    sequences that needed no shuffle are read again then.
     """
 
     def __init__(self, buckets: DataFrame, customer_type: pa.DataType) -> None:
@@ -91,8 +94,12 @@ class ClassicStore(ClassicBlocks):
         split: Callable[[Baskets], Iterator[tuple[int, Value]]],
         add_up: Callable[[Iterable[Value]], Sum],
     ) -> list[Sum]:
-        parts = self._values.flatMap(split).partitionBy(self.reducers, int)
-        return parts.mapPartitions(partial(_reduce, add_up)).collect()
+        parts = self._values.flatMap(split)
+        if self._tasks > DIRECT_EXCHANGE_TASKS:
+            shuffled = parts.partitionBy(self.reducers, int)
+            return shuffled.mapPartitions(partial(_reduce, add_up)).collect()
+        by_reducer = groupby(sorted(parts.collect(), key=itemgetter(0)), itemgetter(0))
+        return [add_up(part for _, part in group) for _, group in by_reducer]
 
     @contextmanager
     def blocks(self, make: Callable[[Baskets], Block]) -> Iterator[ClassicBlocks]:

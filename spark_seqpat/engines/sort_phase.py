@@ -18,6 +18,7 @@ from pyspark.sql import functions as F
 from spark_seqpat.engines.frames import map_batches, serialised
 from spark_seqpat.engines.session import without_batch_sizing
 from spark_seqpat.engines.worker import speed_up_worker
+from spark_seqpat.histories.baskets import Baskets
 from spark_seqpat.histories.fold import fold
 from spark_seqpat.histories.shuffle import Shuffle, bucket_of_ids
 from spark_seqpat.histories.tally import Tally
@@ -27,6 +28,7 @@ Batches = Iterable[pa.RecordBatch]
 # Bytes in a row of the sorted baskets. The JVM copies a row many times, and small ones cheaply.
 PIECE = 1 << 18
 _DEALT = "bucket int, part binary"
+_SORTED = "bucket int, piece binary"
 
 
 def scan(rows: DataFrame, options: ReadingOptions) -> DataFrame:
@@ -42,19 +44,21 @@ def tally_of(scanned: DataFrame) -> Tally:
 
 
 def sort(scanned: DataFrame, shuffle: Shuffle) -> DataFrame:
-    """Return each `bucket` in a partition of its own, as the `piece`s of its pickled baskets."""
-    dealt = map_batches(scanned.select("chunk").dropna(), partial(_deal, shuffle), _DEALT)
+    """Return each `bucket` as the adjacent `piece`s of its pickled baskets."""
+    chunks = scanned.select("chunk").dropna()
+    if shuffle.in_place:
+        return map_batches(chunks, partial(_sort_in_place, shuffle), _SORTED)
+    dealt = map_batches(chunks, partial(_deal, shuffle), _DEALT)
 
     def sort_bucket(parts: Any) -> Any:
-        baskets = pickle.dumps(shuffle.sort([*map(pickle.loads, parts["part"])]))
-        pieces = [baskets[first : first + PIECE] for first in range(0, len(baskets), PIECE)]
+        pieces = _pieces(shuffle.sort([*map(pickle.loads, parts["part"])]))
         speed_up_worker("sort")
         return parts[["bucket"]].iloc[[0] * len(pieces)].assign(piece=pieces)
 
     # Without annotations, PySpark does not try to tell the kind of function from them.
     sort_bucket.__annotations__.clear()
     buckets = _keyed(dealt, shuffle.buckets).groupBy("key")
-    return buckets.applyInPandas(sort_bucket, "bucket int, piece binary")
+    return buckets.applyInPandas(sort_bucket, _SORTED)
 
 
 def with_rows_beside(buckets: DataFrame, count: int, rows: DataFrame) -> DataFrame:
@@ -86,6 +90,19 @@ def _deal(shuffle: Shuffle, batches: Batches) -> Iterator[pa.RecordBatch]:
     for chunk in (chunk for batch in batches for chunk in batch["chunk"]):
         for bucket, part in shuffle.deal(pickle.loads(chunk.as_buffer())):
             yield pa.record_batch({"bucket": pa.array([bucket], "int32"), "part": _pickled(part)})
+
+
+def _sort_in_place(shuffle: Shuffle, batches: Batches) -> Iterator[pa.RecordBatch]:
+    for bucket, chunk in enumerate(chunk for batch in batches for chunk in batch["chunk"]):
+        pieces = _pieces(shuffle.sort([pickle.loads(chunk.as_buffer())]))
+        yield pa.record_batch(
+            {"bucket": pa.array([bucket] * len(pieces), "int32"), "piece": pieces}
+        )
+
+
+def _pieces(baskets: Baskets) -> list[bytes]:
+    whole = pickle.dumps(baskets)
+    return [whole[first : first + PIECE] for first in range(0, len(whole), PIECE)]
 
 
 def _deal_rows(buckets: int, batches: Batches) -> Iterator[pa.RecordBatch]:

@@ -50,12 +50,13 @@ def fold(
     batches: Iterable[pa.RecordBatch], options: ReadingOptions
 ) -> Iterator[tuple[Tally, Baskets]]:
     """Yield the usable rows as baskets, a chunk at a time, each with the tally of its rows."""
-    for rows in _chunks(batches):
+    for number, rows in enumerate(_chunks(batches)):
         tally, baskets = (_fold_sequences if options.sequence else _fold_events)(rows, options)
         joins = [name for name in rows.column_names if name.startswith(NO_PARTNER)]
         alone = Counter({name: pc.sum(rows[name]).as_py() for name in joins})
         skipped = tally.skipped.plus(Account(without_partner=alone))
-        yield replace(tally, skipped=skipped, entries=len(baskets.contents.values)), baskets
+        tally = replace(tally, skipped=skipped, entries=len(baskets.contents.values))
+        yield replace(tally, chunks=1, tasks=int(number == 0)), baskets
 
 
 def _chunks(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:

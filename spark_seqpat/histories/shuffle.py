@@ -34,6 +34,7 @@ class Shuffle:
     options: ReadingOptions
     clock: Clock
     buckets: int
+    in_place: bool  # whether each chunk can serve as a bucket where it lies
     since: int | None
     until: int | None
 
@@ -41,9 +42,10 @@ class Shuffle:
     def of(cls, options: ReadingOptions, clock: Clock, tally: Tally, cores: int) -> Shuffle:
         bounds = {"since": options.since, "until": options.until}
         period = [None if at is None else clock.time_of(at, name) for name, at in bounds.items()]
-        return cls(
-            options, clock, cores * max(1, math.ceil(tally.entries / BUCKET / cores)), *period
-        )
+        buckets = cores * max(1, math.ceil(tally.entries / BUCKET / cores))
+        # Whole sequences need dealing only to even out the work, or to be found by their customer.
+        in_place = not options.customer and tally.tasks >= cores and tally.chunks <= 4 * buckets
+        return cls(options, clock, buckets, in_place, *period)
 
     def deal(self, chunk: Baskets) -> Iterator[tuple[int, Baskets]]:
         """Read the chunk's times, and yield those of its baskets that belong in each bucket."""

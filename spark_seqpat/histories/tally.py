@@ -31,6 +31,8 @@ class Tally:
     if_numbers: Account = field(default_factory=Account)
     survey: Survey = field(default_factory=Survey)
     entries: int = 0  # the items in all packed baskets
+    chunks: int = 0  # the pieces in which they were packed
+    tasks: int = 0  # the tasks that packed any
 
     def plus(self, other: Tally) -> Tally:
         return Tally(
@@ -38,6 +40,8 @@ class Tally:
             self.if_numbers.plus(other.if_numbers),
             self.survey.plus(other.survey),
             self.entries + other.entries,
+            self.chunks + other.chunks,
+            self.tasks + other.tasks,
         )
 
     def skipped_under(self, clock: Clock) -> Account:
