@@ -14,11 +14,10 @@ import pyarrow.compute as pc
 from spark_seqpat.histories.baskets import Baskets
 from spark_seqpat.model.block import Block
 from spark_seqpat.model.clock import Clock
-from spark_seqpat.model.ragged import Ints, Ragged, starts_of
+from spark_seqpat.model.ragged import Ragged, starts_of
 from spark_seqpat.model.tables import lengths_of
 from spark_seqpat.model.taxonomy import escaped, groups_of
-from spark_seqpat.model.timing import DAY
-from spark_seqpat.values.zones import to_local
+from spark_seqpat.values.periods import period_numbers, period_starts
 
 
 @dataclass(frozen=True)
@@ -47,8 +46,8 @@ class View:
             baskets = baskets.with_times_read(self.clock)
         baskets = baskets.within(self.since, self.until)
         if self.basket:
-            starts = self._basket_starts(baskets.times.to_numpy())
-            baskets = replace(baskets, times=pa.array(starts))
+            numbers = period_numbers(baskets.times.to_numpy(), self.clock, self.basket)
+            baskets = replace(baskets, times=pa.array(period_starts(numbers, self.basket)))
         if self.basket or self.rereads_times:
             baskets = baskets.in_order()
         return baskets if self.taxonomy is None else self._with_groups(baskets)
@@ -56,15 +55,6 @@ class View:
     def block(self, items: pa.Array, baskets: Baskets) -> Block:
         """Return the stored baskets as a block of only these items, coded by their places."""
         return self.apply(baskets).coded(items)
-
-    def _basket_starts(self, times: Ints) -> Ints:
-        local = to_local(times, self.clock.zone) if self.clock.kind == "zoned" else times
-        if self.basket == "month":
-            months = local.view("datetime64[us]").astype("datetime64[M]")
-            return months.astype("datetime64[us]").astype(np.int64)
-        # 1 January 1970 was a Thursday, three days into its week.
-        period, lead = (DAY, 0) if self.basket == "day" else (7 * DAY, 3 * DAY)
-        return local - (local + lead) % period
 
     def _with_groups(self, baskets: Baskets) -> Baskets:
         """Add each item's groups to its basket, or at a single level put them in its place."""
