@@ -147,3 +147,29 @@ def wait(pattern, baskets, gaps=NO_GAPS):
         return None
     end, antecedent_end = min(ends)
     return end - antecedent_end
+
+
+def new_buyers(rule, histories, gaps, period_of):
+    """The first purchases of the rule's last item in exposed baskets, and those expected."""
+    *antecedent, (item,) = rule
+    open_baskets = []
+    for baskets in histories:
+        runs, seen = valid_runs(antecedent, baskets, gaps)[-1], set()
+        for time, items in baskets:
+            if item not in seen:
+                is_exposed = any(follows((time, time), run, gaps) for run in runs)
+                open_baskets.append((period_of(time), len(items - seen), item in items, is_exposed))
+            seen |= items
+
+    def rate(period):
+        within = [basket for basket in open_baskets if basket[0] == period]
+        return sum(basket[2] for basket in within) / max(1, sum(basket[1] for basket in within))
+
+    exposed = [basket for basket in open_baskets if basket[3]]
+    expected = sum(min(1, novelty * rate(period)) for period, novelty, *_ in exposed)
+    return sum(basket[2] for basket in exposed), expected
+
+
+def q_values(p_values, tests):
+    ranked = list(enumerate(sorted(p_values), 1))
+    return [min(1, *(q * tests / rank for rank, q in ranked if q >= p)) for p in p_values]

@@ -72,7 +72,9 @@ def prepare(rows, options, taxonomy=None, known=None):
     chunks = [c for a, b in pairwise(cuts) for c in fold(rows[a:b].to_batches(), options)]
     tally = reduce(Tally.plus, (tally for tally, _ in chunks))
     clock = Clock("number")
-    if not options.sequence:
+    if not options.sequence and pa.types.is_timestamp(rows["time"].type):
+        clock = Clock("local")
+    elif not options.sequence:
         clock = settle_clock(tally.survey, options, options.needs_dates, known)
     shuffle = Shuffle.of(options, clock, tally, PARTITIONS)
     buckets = grouped(part for _, chunk in chunks for part in shuffle.deal(chunk))
@@ -119,7 +121,9 @@ def histories_of(histories, settings, groups=None):
 
 
 def settings_of(groups=None, **options):
-    return Settings.of(COLUMNS | ({"levels": ["item", "group"]} if groups else {}) | options)
+    return Settings.of(
+        COLUMNS | {"links": False} | ({"levels": ["item", "group"]} if groups else {}) | options
+    )
 
 
 def mine_tables(histories, groups=None, **options):

@@ -1,6 +1,7 @@
 """Small random logs and options. Few items and close times make the awkward cases common."""
 
 import random
+from datetime import datetime, timedelta
 from itertools import accumulate
 
 from hypothesis import strategies as st
@@ -60,3 +61,27 @@ goals = st.one_of(
     ),
     st.fixed_dictionaries({"top_k": st.integers(1, 30)}),
 )
+
+
+def shoppers(seed):
+    """After `cot` comes `pram`, `tea` and `cup` go together, and `novelty` is launched late."""
+    rng, histories = random.Random(seed), []
+    for customer in range(600):
+        days = sorted(rng.sample(range(200), rng.choice([4, 8, 30])))
+        baskets = [{f"item {int(3000 * rng.random() ** 3)}" for _ in range(3)} for _ in days]
+        for day, basket in zip(days, baskets, strict=True):
+            if day > 150 and rng.random() < 0.3:
+                basket.add("novelty")
+        for items, every in (("cot", "pram"), 12), (rng.sample(["tea", "cup"], 2), 7):
+            if customer % every == 0:
+                for item, place in zip(items, sorted(rng.sample(range(len(days)), 2)), strict=True):
+                    baskets[place].add(item)
+        histories.append(list(zip(days, baskets, strict=True)))
+    return histories
+
+
+def with_dates(histories):
+    """Day 0 is a Monday."""
+    return [
+        [(datetime(2024, 1, 1) + timedelta(days=day), items) for day, items in h] for h in histories
+    ]

@@ -37,7 +37,9 @@ class Run(NamedTuple):
 
 
 def mine(places: Places, log: Path, options: list[str], code: Path | None = None) -> Run:
+    """Links are off unless the options ask for them, since the release and MLlib have none."""
     output = places.out / ("released" if code else "current")
+    options = options if code else ["--no-links", *options]
     done = succeeded([*SEQPAT, "mine", log, *options, "--output", output, "--overwrite"], code)
     return Run(done, read_folder(output))
 
@@ -77,9 +79,10 @@ def against_the_release(places: Places) -> None:
                 runs[name] = (*logs[name], ours)
             pairs = ((r.command.seconds, r.sort, r.passes) for r in (ours, theirs))
             times = (f"{a:.1f} ({b / a:.1f}× of {b:.1f})" for a, b in zip(*pairs, strict=True))
-            yield [name, ours.result.manifest.rows.read, *times]
+            linked = mine(places, folder, [*options, "--links"]).command.seconds
+            yield [name, ours.result.manifest.rows.read, *times, linked]
 
-    table(["Log", "Rows", "Whole command", "Sort phase", "Passes"], rows())
+    table(["Log", "Rows", "Whole command", "Sort phase", "Passes", "With links"], rows())
     _against_a_bare_scan(places, runs)
 
 

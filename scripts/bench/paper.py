@@ -28,7 +28,9 @@ def falling_support(spark: SparkSession, places: Places) -> None:
     def cell(algorithm: Any, support: float) -> str:
         start = time.perf_counter()
         try:
-            result = mine(df, sequence="sequence", min_support=f"{support}%", algorithm=algorithm)
+            result = mine(
+                df, sequence="sequence", min_support=f"{support}%", algorithm=algorithm, links=False
+            )
         except LimitError:
             return "stops: too many candidates"
         seconds[algorithm][support] = time.perf_counter() - start
@@ -57,7 +59,7 @@ def more_customers(spark: SparkSession, places: Places) -> None:
         for customers in 62_500, 125_000, 250_000, 500_000:
             with cached(as_sequences(rows.where(rows.customer < customers))) as df:
                 for support, line in lines.items():
-                    run = partial(mine, df, sequence="sequence", min_support=support)
+                    run = partial(mine, df, sequence="sequence", min_support=support, links=False)
                     line[customers / 1000], _ = timed(run)
             yield [customers, *(line[customers / 1000] for line in lines.values())]
 

@@ -53,7 +53,9 @@ def against_peers(spark: SparkSession, places: Places) -> None:
         for _ in range(2):
             prefix_span(df, 100, df.count()).count()
         for kind in ("maximal", "all") * 4:
-            mine(df, sequence="sequence", min_count=100, patterns=kind).patterns.count()
+            mine(
+                df, sequence="sequence", min_count=100, patterns=kind, links=False
+            ).patterns.count()
     ratios: list[tuple[float, float]] = []
 
     def rows() -> Iterator[list[Any]]:
@@ -87,7 +89,7 @@ def against_peers(spark: SparkSession, places: Places) -> None:
 def _compare(spark: SparkSession, places: Places, name: str) -> list[Any]:
     data, support = WORKLOADS[name]
     with cached(sequences(spark, places, data)) as df:
-        options: dict[str, Any] = {"sequence": "sequence", "min_support": support}
+        options: dict[str, Any] = {"sequence": "sequence", "min_support": support, "links": False}
         manifest = mine(df, **options).manifest
         count, customers = manifest["min_count"], manifest["customers"]
         maximal_seconds, maximal = time_patterns(lambda: mine(df, **options).patterns)

@@ -163,8 +163,7 @@ def _may_start_right(moves: Ragged, query: Query) -> Mask:
     if (item := query.required.starts_with) is None:
         return np.ones(len(moves), np.bool_)
     patterns = _as_patterns(moves)
-    holds = patterns.litemsets_with(np.arange(len(query.item_freq)) == item)
-    may: Mask = holds[patterns.sequences.firsts] | (patterns.lengths == 1)
+    may: Mask = query.holds(patterns, item, "starts_with") | (patterns.lengths == 1)
     return may
 
 

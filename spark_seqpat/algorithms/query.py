@@ -46,6 +46,11 @@ class Query:
     widest_basket: int = UNLIMITED
 
     @property
+    def is_hopeless(self) -> bool:
+        """Whether no item is frequent, or a required one is not."""
+        return -1 in self.required or not len(self.item_freq)
+
+    @property
     def max_length(self) -> int:
         return min(self.settings.max_length or UNLIMITED, self.max_items)
 
@@ -74,14 +79,21 @@ class Query:
 
         The other filters never let a failing candidate be counted.
         """
-        wanted = patterns.lengths >= self.settings.min_length
+        return (patterns.lengths >= self.settings.min_length) & self.has_required_items(patterns)
+
+    def has_required_items(self, patterns: Patterns) -> Mask:
+        has = np.ones(len(patterns), np.bool_)
         for role, item in self.required._asdict().items():
-            if item is None:
-                continue
-            holds = patterns.litemsets_with(np.arange(len(self.item_freq)) == item)
-            if role == "containing":
-                wanted &= patterns.sequences.sums(holds) > 0
-            else:
-                ends = patterns.sequences
-                wanted &= holds[ends.firsts if role == "starts_with" else ends.lasts]
-        return wanted
+            if item is not None:
+                has &= self.holds(patterns, item, role)
+        return has
+
+    def holds(self, patterns: Patterns, item: int, role: str = "containing") -> Mask:
+        """Mark the patterns that have the item where the filter named `role` asks for it."""
+        holds, rows = (
+            patterns.litemsets_with(np.arange(len(self.item_freq)) == item),
+            patterns.sequences,
+        )
+        if role == "containing":
+            return rows.sums(holds) > 0
+        return holds[rows.firsts if role == "starts_with" else rows.lasts]

@@ -12,14 +12,15 @@ from spark_seqpat.algorithms.query import Frequent, Query
 DESCENT = 0.6
 
 
-def top_k(search: Callable[[int], Frequent], query: Query, k: int) -> Frequent:
-    """The K patterns of the highest freq, and all that tie with the last."""
+def top_k(search: Callable[[int], Frequent], query: Query, k: int) -> tuple[Frequent, int]:
+    """Return the patterns that are as frequent as the K-th wanted one, and that freq."""
     # About √K items are needed to form K pairs. Any other start would give the same answer.
     threshold = int(query.item_freq[: math.isqrt(k) + 1].min())
     while True:
         threshold = max(query.min_count, int(threshold * DESCENT))
         found = search(threshold)
-        if len(found.freq) >= k:
-            return found.where(found.freq >= np.sort(found.freq)[-k])
+        if len(wanted := found.freq[query.wanted(found.patterns)]) >= k:
+            least = int(np.sort(wanted)[-k])
+            return found.where(found.freq >= least), least
         if threshold == query.min_count:
-            return found
+            return found, threshold

@@ -16,8 +16,9 @@ from spark_seqpat.algorithms.counting import SupportCounter
 from spark_seqpat.algorithms.maximal import maximal_phase
 from spark_seqpat.algorithms.query import Frequent, Query
 from spark_seqpat.algorithms.required_items import RequiredItems
-from spark_seqpat.algorithms.search import find_frequent
-from spark_seqpat.analysis.rules import find_rules, with_recent_buyers
+from spark_seqpat.algorithms.search import find_frequent, narrowed
+from spark_seqpat.analysis.rules import RuleMaker, with_recent_buyers
+from spark_seqpat.analysis.surprise import surprises_in
 from spark_seqpat.histories.census import Census
 from spark_seqpat.histories.seam import Histories
 from spark_seqpat.model.account import counted
@@ -37,19 +38,25 @@ Remember = Callable[[Blocks, Query, PassLog], Blocks]
 def mine_histories(
     histories: Histories, settings: Settings, passes: PassLog, remember: Remember | None = None
 ) -> Tables:
-    """Return the patterns, and the rules if `settings` asks for them."""
+    """Return the patterns, and the links and rules if `settings` asks for them."""
     size, clock, taxonomy = histories.census.size, histories.clock, histories.view.taxonomy
     vocabulary, query = plan_search(histories, settings)
-    rules, items = None, vocabulary.table
+    rules, links, items = None, None, vocabulary.table
 
     with histories.blocks(vocabulary.items) as stored:
         blocks = remember(stored, query, passes) if remember else stored
+        counter = SupportCounter(blocks, query.timing, passes, settings.max_patterns)
+        searcher = narrowed(counter, query)
         # 2 to 4. Litemsets, then sequences, with the transformation on the fly in every pass.
-        frequent = find_frequent(blocks, query, passes)
-        if settings.confidence is not None:
-            counter = SupportCounter(blocks, query.timing, passes, settings.max_patterns)
-            rules = find_rules(counter, query, frequent, vocabulary, size, clock)
+        frequent, min_count = find_frequent(searcher, query)
+        if settings.links or settings.confidence is not None:
+            with surprises_in(histories, vocabulary.items, query.timing, passes) as surprises:
+                maker = RuleMaker(counter, surprises, query, vocabulary, size, clock)
+                links = maker.links(searcher, min_count) if settings.links else None
+                rules = None if settings.confidence is None else maker.rules(frequent, min_count)
+        if rules is not None:
             items = with_recent_buyers(counter, items, size.last_time, clock)
+    frequent = frequent.where(query.wanted(frequent.patterns))
 
     # 5. Maximal
     with passes.record(Pass("maximal", candidates=len(frequent.freq))) as step:
@@ -74,13 +81,14 @@ def mine_histories(
         resumed_passes=passes.resumed,
         patterns=len(patterns),
         rules=None if rules is None else len(rules),
+        links=None if links is None else len(links),
         items_without_group=None if taxonomy is None else histories.census.items_without_group,
         input=list(histories.origin.paths),
         columns=dict(histories.origin.columns),
         not_read=list(histories.origin.not_read),
         largest_customer_rows=size.largest_customer[0],
     )
-    return Tables(manifest, patterns, items, rules, taxonomy)
+    return Tables(manifest, patterns, items, rules, taxonomy, links)
 
 
 def plan_search(histories: Histories, settings: Settings) -> tuple[Vocabulary, Query]:

@@ -41,7 +41,7 @@ def evaluate(
 
     The other options are those of `mine`; `min_confidence` defaults to 0. The log is read once.
     """
-    given = {"min_confidence": 0, **with_reading_of(df, options), "patterns": "all"}
+    given = {"min_confidence": 0, **with_reading_of(df, options), "patterns": "all", "links": False}
     if not splits or given.get("sequence") or given.get("until") is not None:
         raise UsageError(
             f"Evaluating needs a {option('time')} column and at least one split, "

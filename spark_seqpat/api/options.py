@@ -41,6 +41,7 @@ class MiningKeywords(ReadingKeywords, total=False):
     top_k: int | None
     patterns: Literal["maximal", "closed", "all"] | None
     min_confidence: float | str | None
+    links: bool | None
     window: Duration | None
     min_gap: Duration | None
     max_gap: Duration | None

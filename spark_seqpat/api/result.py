@@ -22,13 +22,14 @@ from spark_seqpat.model.naming import option
 from spark_seqpat.model.tables import Tables
 from spark_seqpat.model.timing import Moment
 from spark_seqpat.reading.side_tables import read_earlier_offers
+from spark_seqpat.report.findings import finding_sentences
 from spark_seqpat.report.page import notebook_html, report_html
 from spark_seqpat.report.summary import headline
 from spark_seqpat.results.folder import ResultFolder, load_result
 
 
 class Result:
-    """Patterns, rules and the manifest. It holds no Spark resources."""
+    """Patterns, links, rules and the manifest. It holds no Spark resources."""
 
     def __init__(
         self, spark: SparkSession, tables: Tables, source: DataFrame | None = None
@@ -49,6 +50,11 @@ class Result:
     def rules(self) -> DataFrame | None:
         """None unless `min_confidence` was given."""
         return None if self.tables.rules is None else to_frame(self._spark, self.tables.rules)
+
+    @cached_property
+    def links(self) -> DataFrame | None:
+        """The frequent steps from one item to another, findings first. None with `links=False`."""
+        return None if self.tables.links is None else to_frame(self._spark, self.tables.links)
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write a folder, on any file system that Spark reads. It is never left half-written."""
@@ -101,7 +107,11 @@ class Result:
     def __repr__(self) -> str:
         top = self.tables.patterns.slice(0, 10).to_pylist()
         return "\n".join(
-            [headline(self.tables), *(f"{p['freq']:>9,}  {p['pattern']}" for p in top)]
+            [
+                headline(self.tables),
+                *(f"{p['freq']:>9,}  {p['pattern']}" for p in top),
+                *finding_sentences(self.tables),
+            ]
         )
 
     def _repr_html_(self) -> str:

@@ -11,12 +11,20 @@ import spark_seqpat
 from spark_seqpat.api.generate import Quest, generate
 from spark_seqpat.cli.inputs import Inputs
 from spark_seqpat.cli.options import SHOWN
-from spark_seqpat.cli.terminal import pass_display, print_patterns, print_rules, print_table, say
+from spark_seqpat.cli.terminal import (
+    pass_display,
+    print_patterns,
+    print_rules,
+    print_table,
+    printable,
+    say,
+)
 from spark_seqpat.model.errors import UsageError
 from spark_seqpat.model.paths import shown
 from spark_seqpat.model.settings import Settings
 from spark_seqpat.model.tables import Tables
 from spark_seqpat.report import summary
+from spark_seqpat.report.findings import finding_sentences
 from spark_seqpat.report.page import report_html
 from spark_seqpat.results.exports import export
 from spark_seqpat.results.folder import ResultFolder
@@ -55,6 +63,8 @@ def _print_summary(tables: Tables, limit: int) -> None:
     say("")
     if len(tables.patterns):
         print_patterns(tables.patterns.slice(0, limit))
+    if sentences := finding_sentences(tables):
+        print("", *map(printable, sentences), sep="\n", flush=True)
     if tables.rules is not None and len(tables.rules):
         print()
         print_rules(tables.rules.slice(0, max(1, limit // 2)), tables.clock.instants)

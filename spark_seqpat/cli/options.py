@@ -52,6 +52,7 @@ GOAL: list[Flag] = [
     ("--top-k", "N", "The N most common patterns, with no threshold to choose."),
     ("--patterns", "KIND", "maximal (the default), closed or all."),
     ("--min-confidence", "SHARE", "Also find rules of at least this confidence, with their waits."),
+    ("--links/--no-links", None, "Find the steps from one item to another, and their surprise."),
 ]
 CONSTRAINTS: list[Flag] = [
     ("--max-gap", "SPAN", "The longest wait between steps, as in 30d."),
@@ -108,6 +109,8 @@ def flags(groups: Mapping[str, list[Flag]]) -> Callable[[Command], Command]:
                 kind: dict[str, Any] = {"default": None, "metavar": value}
                 if value == "N":
                     kind["type"] = click.IntRange(min=1)
+                elif value == "TIMES":
+                    kind["type"] = click.FloatRange(min=0)
                 elif value == "KEY=VALUE":
                     kind = {"metavar": value, "multiple": True, "callback": _pairs}
                 elif name in REPEATABLE:

@@ -25,7 +25,6 @@ from spark_seqpat.engines.worker import speed_up_worker
 from spark_seqpat.histories.baskets import Baskets
 from spark_seqpat.histories.seam import RowKernel
 from spark_seqpat.kernels.sums import add_counts, dense_sum
-from spark_seqpat.model.block import Block
 from spark_seqpat.model.counts import Counts
 
 Value = TypeVar("Value")
@@ -102,7 +101,7 @@ class ClassicStore(ClassicBlocks):
         return [add_up(part for _, part in group) for _, group in by_reducer]
 
     @contextmanager
-    def blocks(self, make: Callable[[Baskets], Block]) -> Iterator[ClassicBlocks]:
+    def blocks(self, make: Callable[[Baskets], object]) -> Iterator[ClassicBlocks]:
         blocks = self._values.map(make).setName("seqpat blocks")
         blocks.persist(StorageLevel.MEMORY_AND_DISK)
         try:

@@ -21,7 +21,6 @@ from spark_seqpat.histories.baskets import Baskets
 from spark_seqpat.histories.census import Census
 from spark_seqpat.histories.tally import Tally
 from spark_seqpat.histories.view import View
-from spark_seqpat.model.block import Block
 from spark_seqpat.model.clock import Clock
 from spark_seqpat.model.errors import InputError, UsageError
 from spark_seqpat.model.naming import option
@@ -53,8 +52,8 @@ class Store(Blocks, Protocol):
     ) -> list[Sum]:
         """Send each bucket's parts to the reducers that they name, and return what each makes."""
 
-    def blocks(self, make: Callable[[Baskets], Block]) -> AbstractContextManager[Blocks]:
-        """Keep each bucket as a block, for as long as the context lasts."""
+    def blocks(self, make: Callable[[Baskets], object]) -> AbstractContextManager[Blocks]:
+        """Keep what is made of each bucket, such as a `Block`, for as long as the context lasts."""
 
     def rows(self, kernel: RowKernel, schema: pa.Schema, beside: Frame = None) -> Frame:
         """Return all that the kernel yields for each bucket.

@@ -32,6 +32,7 @@ class Manifest:
     resumed_passes: int
     patterns: int
     rules: int | None
+    links: int | None = None
     items_without_group: int | None
     input: list[str] = field(default_factory=list)
     columns: dict[str, str] = field(default_factory=dict)
@@ -42,7 +43,8 @@ class Manifest:
     def from_json(cls, stored: dict[str, Any]) -> Manifest:
         """Raises KeyError, TypeError or ValueError if this is not a whole manifest."""
         typed: dict[str, Any] = {
-            "settings": Settings.of(stored["settings"]),
+            # Format 1 knows no links.
+            "settings": Settings.of({"links": False} | stored["settings"]),
             "clock": Clock(**stored["clock"]),
             "rows": Account.from_json(stored["rows"]),
             "passes": [Pass(**step) for step in stored["passes"]],

@@ -27,6 +27,8 @@ def option(name: str, value: object = None) -> str:
     """
     if not _as_flags.get():
         return f"{name}=" if value is None else f"{name}={value!r}"
+    if value is False:
+        return flag(f"no_{name}")
     return flag(name) if value is None or value is True else f"{flag(name)} {value}"
 
 

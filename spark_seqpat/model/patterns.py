@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spark_seqpat.model.block import Block
-from spark_seqpat.model.ragged import Ints, Mask, Ragged, starts_of
+from spark_seqpat.model.ragged import Ints, Mask, Ragged, changes, owners_of, starts_of
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,24 @@ class Patterns:
 
     def reversed(self) -> Patterns:
         return Patterns(self.litemsets, self.sequences.reversed())
+
+    def without_last(self) -> Patterns:
+        """Each pattern without its last element: as a rule, its antecedent."""
+        return Patterns(self.litemsets, self.sequences.without_lasts())
+
+    def only_last(self) -> Patterns:
+        return Patterns(self.litemsets, Ragged.of_matrices([self.sequences.lasts.reshape(-1, 1)]))
+
+    def distinct_items(self) -> Ints:
+        """For each pattern, how many different items it has."""
+        block = self.as_histories()
+        keys = np.sort((owners_of(block.item_starts).astype(np.int64) << 32) | block.items)
+        return np.bincount(keys[changes(keys)] >> 32, minlength=len(self))
+
+    def repeats_at_end(self) -> Mask:
+        """Mark the patterns whose last element has only items of earlier elements."""
+        repeats: Mask = self.distinct_items() == self.without_last().distinct_items()
+        return repeats
 
     def litemsets_with(self, items: Mask) -> Mask:
         """Mark the litemsets that hold a marked item."""

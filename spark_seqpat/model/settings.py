@@ -35,6 +35,7 @@ class Settings(ReadingOptions):
     top_k: int | None = None
     patterns: str | None = None
     min_confidence: float | str | None = None
+    links: bool = True
 
     window: Duration | None = None
     min_gap: Duration | None = None

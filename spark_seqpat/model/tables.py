@@ -16,18 +16,21 @@ from spark_seqpat.model.errors import UsageError
 from spark_seqpat.model.manifest import Manifest
 from spark_seqpat.model.naming import option
 from spark_seqpat.model.settings import Settings
+from spark_seqpat.model.significance import FALSE_DISCOVERY_RATE
 
 # How the `pattern` text joins the items of an element, and the elements.
 AND, THEN = " + ", " → "
 # The columns that each table must have.
 _OF_PATTERNS = ("freq", "support", "pattern", "pattern_id")
+_OF_RULES = (
+    *("antecedent", "consequent", "confidence", "lift", "reverse_freq", "repurchase"),
+    *("wait_p25", "wait_median", "wait_p75", *_OF_PATTERNS),
+)
 COLUMNS = {
     "patterns": ("sequence", *_OF_PATTERNS),
     "items": ("item", "freq", "label"),
-    "rules": (
-        *("antecedent", "consequent", "confidence", "lift", "reverse_freq", "repurchase"),
-        *("wait_p25", "wait_median", "wait_p75", *_OF_PATTERNS),
-    ),
+    "rules": _OF_RULES,
+    "links": (*_OF_RULES, "new_buyers", "expected", "surprise", "q_value"),
     "taxonomy": ("item", "groups"),
 }
 
@@ -36,7 +39,7 @@ COLUMNS = {
 class Tables:
     """docs/output.md lists the columns. `max_patterns` bounds the size, not the customers.
 
-    The texts in `patterns` and `rules` have 64-bit offsets, since together they may pass 2 GB.
+    The texts of patterns, rules and links have 64-bit offsets, since together they may pass 2 GB.
     """
 
     manifest: Manifest
@@ -44,6 +47,7 @@ class Tables:
     items: pa.Table
     rules: pa.Table | None = None
     taxonomy: pa.Table | None = None
+    links: pa.Table | None = None
 
     @property
     def settings(self) -> Settings:
@@ -76,6 +80,18 @@ class Tables:
                 f"This result has no rules. Mine it with {option('min_confidence', '10%')}, say."
             )
         return self.rules
+
+    def require_links(self) -> pa.Table:
+        if self.links is None:
+            raise UsageError(
+                f"This result has no links. Mine it again, without {option('links', False)}."
+            )
+        return self.links
+
+
+def is_finding(links: pa.Table) -> NDArray[np.bool_]:
+    found: NDArray[np.bool_] = links["q_value"].fill_null(1).to_numpy() <= FALSE_DISCOVERY_RATE
+    return found
 
 
 def with_long_texts(table: pa.Table) -> pa.Table:

@@ -22,7 +22,8 @@ def build_taxonomy(columns: Sequence[pa.Array], options: ReadingOptions) -> pa.T
     """Return each item's groups, from the product table's columns in the order of `levels`.
 
     Those are all its groups, or the ones at `level`. When levels are mixed, groups have rows of
-    their own, which list the groups above them.
+    their own, which list the groups above them. If `level` is that of the items themselves, each
+    is its own group, and has its narrowest real one as `category`.
     """
     item, *levels = (as_ids(c, options.missing_text).cast(pa.string()) for c in columns)
     paths = [_path(levels[depth:]) for depth in range(len(levels))]
@@ -38,7 +39,30 @@ def build_taxonomy(columns: Sequence[pa.Array], options: ReadingOptions) -> pa.T
     firsts = np.flatnonzero(changes(numbered(links["item"])[0]))
     starts = np.append(firsts, len(links)).astype(np.int32)
     groups = pa.ListArray.from_arrays(starts, links["group"].combine_chunks())
-    return pa.table({"item": links["item"].take(firsts), "groups": groups})
+    table = pa.table({"item": links["item"].take(firsts), "groups": groups})
+    if options.level is None or depth:
+        return table
+    rows = places_in(table["item"].combine_chunks(), members[0])
+    return table.append_column("category", paths[0].take(rows))
+
+
+def categories(items: pa.Array, taxonomy: pa.Table, mixes_levels: bool) -> list[str | None]:
+    """Return the path of each item's category, without its brackets.
+
+    A product's is its narrowest group. A group is its own if levels are mixed, and otherwise
+    belongs to the one above it, if there is one.
+    """
+    if "category" in taxonomy.column_names:
+        rows = places_in(items, taxonomy["item"].combine_chunks())
+        paths = taxonomy["category"].take(pa.array(rows, mask=rows < 0)).to_pylist()
+        return [path and path[1:-1] for path in paths]
+
+    def category(item: str, groups: list[str] | None) -> str | None:
+        if item.startswith("["):
+            return item[1:-1] if mixes_levels else item[1:-1].rsplit(" > ", 1)[0]
+        return max((group[1:-1] for group in groups or () if group != item), key=len, default=None)
+
+    return list(map(category, items.to_pylist(), groups_of(items, taxonomy).to_pylist()))
 
 
 def groups_of(items: pa.Array, taxonomy: pa.Table) -> pa.Array:

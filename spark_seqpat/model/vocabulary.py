@@ -47,11 +47,11 @@ class Vocabulary:
         return self._nested(patterns, self.items)
 
     def texts(self, patterns: Patterns) -> pa.Array:
-        return self._joined(patterns, self.labels, AND, THEN)
+        return self.joined(patterns, self.labels, AND, THEN)
 
     def ids(self, patterns: Patterns) -> pa.Array:
         """The first 16 hex digits of the SHA-256 of the pattern as JSON, with its items as text."""
-        inner = self._joined(patterns, self._json, ",", "],[").cast(pa.large_binary()).to_pylist()
+        inner = self.joined(patterns, self._json, ",", "],[").cast(pa.large_binary()).to_pylist()
         digests = [hashlib.sha256(b"[[%b]]" % text).hexdigest()[:16] for text in inner]
         return pa.array(digests, pa.large_string())
 
@@ -80,7 +80,8 @@ class Vocabulary:
         elements = self._elements(patterns, names, self.items)
         return _lists(patterns.sequences, elements.take(patterns.sequences.values))
 
-    def _joined(self, patterns: Patterns, names: pa.Array, within: str, between: str) -> pa.Array:
+    def joined(self, patterns: Patterns, names: pa.Array, within: str, between: str) -> pa.Array:
+        """Each pattern as text, with `names[code]` for an item."""
         patterns = patterns.compact()
         # Ids order items as text, so that 10 and "10" give the same id.
         order = names if names is self._json else self.items

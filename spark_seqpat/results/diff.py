@@ -60,7 +60,16 @@ def diff(old: Tables, new: Tables) -> pa.Table:
 
 def differing_settings(old: Tables, new: Tables) -> list[str]:
     """The options that make two results hard to compare."""
-    harmless = "since", "until", "algorithm", "step", "max_patterns", "label", "min_confidence"
+    harmless = (
+        "since",
+        "until",
+        "algorithm",
+        "step",
+        "max_patterns",
+        "label",
+        "min_confidence",
+        "links",
+    )
     was, now = old.settings.as_json(), new.settings.as_json()
     return [flag(name) for name in was if was[name] != now[name] and name not in harmless]
 

@@ -123,7 +123,7 @@ def _table(output: Output, winner: Run, table: str, digests: Mapping[str, str | 
     if not parts:
         raise KeyError(table)
     return pa.concat_tables(
-        map(with_long_texts, parts) if table in ("patterns", "rules") else parts
+        map(with_long_texts, parts) if table in ("patterns", "rules", "links") else parts
     )
 
 
@@ -133,7 +133,11 @@ def _files_of_format_1(manifest: Manifest) -> dict[str, None]:
 
 
 def _table_names(settings: Settings) -> list[str]:
-    optional = {"rules": settings.min_confidence is not None, "taxonomy": bool(settings.levels)}
+    optional = {
+        "rules": settings.min_confidence is not None,
+        "links": settings.links,
+        "taxonomy": bool(settings.levels),
+    }
     return [name for name in COLUMNS if optional.get(name, True)]
 
 

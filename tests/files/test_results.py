@@ -52,6 +52,7 @@ def test_a_saved_result_loads_whole_and_is_plain_parquet(spark, other, tmp_path)
         "_SEQPAT",
         "_runs",
         "items",
+        "links",
         "manifest.json",
         "patterns",
         "report.html",

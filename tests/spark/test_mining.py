@@ -135,7 +135,7 @@ def test_sequences_may_hold_nulls_blanks_and_repeats(spark):
 
 def test_the_default_skips_a_length_and_counts_it_going_backward(spark):
     histories = [history("a|b|c|d|e|f|g|h|i")] * 3 + [history("v|w|x|y|z")] * 2
-    result = mine(events(spark, histories), **COLUMNS, min_count=2)
+    result = mine(events(spark, histories), **COLUMNS, min_count=2, links=False)
     passes = [(step["phase"], *step["lengths"]) for step in result.manifest["passes"]]
     assert passes[1:-1] == [
         ("forward", 2),
@@ -187,7 +187,7 @@ def test_the_session_is_left_as_it_was_even_after_a_failure(spark):
 
 
 def test_a_checkpoint_is_used_only_for_the_same_events(spark, tmp_path):
-    options = {**COLUMNS, "min_count": 5, "checkpoint": tmp_path}
+    options = {**COLUMNS, "min_count": 5, "checkpoint": tmp_path, "links": False}
     first = mine(events(spark, HISTORIES), **options)
     torn, altered, misplaced, other, *_ = tmp_path.glob("totals/[!_]*")
     torn.write_bytes(torn.read_bytes()[:-3])
