@@ -24,9 +24,14 @@ from spark_seqpat.results.single_file import write_text
 
 VIEW: list[Flag] = [
     ("--rules/--patterns", None, "Show the rules."),
+    ("--links/--no-links", None, "Show the steps from one item to another, findings first."),
     ("--search", "TEXT", "Text anywhere in the pattern, in any letter case."),
     *GOAL[:2],
     *FILTERS,
+    ("--min-confidence", "SHARE", "Of rules and links."),
+    ("--min-lift", "TIMES", "Of rules and links."),
+    ("--min-surprise", "TIMES", "Of rules and links: new buyers over those expected."),
+    ("--cross-category/--any-category", None, "Each step is in another category than the last."),
 ]
 
 
@@ -52,6 +57,7 @@ def show(result: str, limit: int | None, text_format: str, **view: Any) -> None:
 
     \b
     seqpat show result --search teacup --min-length 2
+    seqpat show result --links --min-surprise 3
     seqpat show result --rules --sort wait --format csv > rules.csv
     """
     spark = {name: view.pop(name) for name in ("master", "conf", "verbose")}
@@ -62,10 +68,11 @@ def show(result: str, limit: int | None, text_format: str, **view: Any) -> None:
         return
     first = rows.slice(0, limit or 50)
     say(headline(tables))
-    if view["rules"]:
-        print_rules(first, tables.clock.instants)
+    named = [view["sort"], *(n for n in ("lift", "surprise") if view[f"min_{n}"] is not None)]
+    if view["rules"] or view["links"]:
+        print_rules(first, tables.clock.instants, named + ["surprise"] * bool(view["links"]))
     else:
-        print_patterns(first)
+        print_patterns(first, named)
     say(f"Showing {len(first):,} of the {len(rows):,} that match.")
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -18,6 +18,18 @@ from rich.text import Text
 from spark_seqpat.model.passes import Pass
 from spark_seqpat.model.timing import SECOND, spell
 from spark_seqpat.report.summary import percent
+
+Columns = dict[str, Callable[[dict[str, Any]], str]]
+_MEASURES: dict[str, Columns] = {
+    "length": {"steps": lambda row: str(len(row["sequence"]))},
+    "lift": {"lift": lambda row: figure(row["lift"], ".1f")},
+    "surprise": {
+        "new buyers": lambda row: figure(row["new_buyers"], ","),
+        "expected": lambda row: figure(row["expected"], ",.1f"),
+        "surprise": lambda row: figure(row["surprise"], ".1f"),
+        "q": lambda row: figure(row["q_value"], ".1g"),
+    },
+}
 
 
 def say(message: str) -> None:
@@ -50,20 +62,33 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]], texts: i
     sys.stdout.flush()
 
 
-def print_patterns(patterns: pa.Table) -> None:
-    rows = patterns.to_pylist()
-    print_table(
-        ["customers", "support", "pattern"],
-        ([f"{row['freq']:,}", percent(row["support"]), row["pattern"]] for row in rows),
+def print_patterns(patterns: pa.Table, also: Sequence[str] = ()) -> None:
+    """`also` names the measures that were sorted or filtered by, which are then shown too."""
+    _print_rows(patterns, {"support": lambda row: percent(row["support"])}, also, "pattern")
+
+
+def print_rules(rules: pa.Table, instants: bool, also: Sequence[str] = ()) -> None:
+    columns: Columns = {
+        "confidence": lambda row: percent(row["confidence"]),
+        "median wait": lambda row: spell(
+            row["wait_median"] * (SECOND if instants else 1), instants
+        ),
+    }
+    _print_rows(rules, columns, also, "rule")
+
+
+def figure(value: float | None, form: str) -> str:
+    return "" if value is None else format(value, form)
+
+
+def _print_rows(table: pa.Table, columns: Columns, also: Sequence[str], kind: str) -> None:
+    columns = {"customers": lambda row: f"{row['freq']:,}", **columns}
+    for name in filter(_MEASURES.__contains__, also):
+        columns |= _MEASURES[name]
+    rows = (
+        [*(cell(row) for cell in columns.values()), row["pattern"]] for row in table.to_pylist()
     )
-
-
-def print_rules(rules: pa.Table, instants: bool) -> None:
-    def cells(rule: dict[str, Any]) -> list[str]:
-        wait = spell(rule["wait_median"] * (SECOND if instants else 1), instants)
-        return [f"{rule['freq']:,}", percent(rule["confidence"]), wait, rule["pattern"]]
-
-    print_table(["customers", "confidence", "median wait", "rule"], map(cells, rules.to_pylist()))
+    print_table([*columns, kind], rows)
 
 
 class PassDisplay:
