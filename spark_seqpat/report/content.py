@@ -1,90 +1,133 @@
-"""The part of a result that the report embeds. It holds counts and item names, and no customers."""
+"""The part of a result that the report embeds. It holds counts and item names, and no customers.
+
+Rows are written as text, which is a third the size of JSON. An item is its place in `names`.
+"""
 
 from __future__ import annotations
 
-from collections import defaultdict
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spark_seqpat.model.patterns import Patterns
+from spark_seqpat.model.ragged import Ints, owners_of
 from spark_seqpat.model.tables import Tables
 from spark_seqpat.model.timing import SECOND, spell
-from spark_seqpat.report.summary import several_steps
+from spark_seqpat.model.vocabulary import Vocabulary
+from spark_seqpat.report.findings import ORDINARY, steps_between_items
 
-# Products shown on each side of the flow diagram.
-NEIGHBOURS = 7
 LONGEST_NAME = 120
+# About what a link takes, and an item of a pattern. A pattern's freq takes as much as an item.
+LINK_BYTES, ITEM_BYTES = 36, 4.5
+# Links on each side of a product that get room before any others.
+NEIGHBOURS = 7
 
 
-def report_data(tables: Tables, most: int) -> dict[str, Any]:
-    """Up to `most` patterns, and a tenth as many flows. Items are places in `names`."""
-    details = {
-        row["item"]: row for row in tables.items.select(["item", "label", "freq"]).to_pylist()
-    }
-    places: dict[Any, int] = {}
+class Content:
+    """A result's patterns and links, in the order in which they get room on the page."""
 
-    def place(item: Any) -> int:
-        return places.setdefault(item, len(places))
+    def __init__(self, tables: Tables) -> None:
+        self._tables, self._vocabulary = tables, Vocabulary(tables.items)
+        self._patterns = self._vocabulary.encode(tables.patterns["sequence"].combine_chunks())
+        self._pattern_order = _patterns_by_merit(self._patterns)
+        self._links = steps_between_items(tables)
+        self._link_order = (
+            np.empty(0, np.int64) if self._links is None else _links_by_merit(self._links)
+        )
 
-    patterns = [
-        [row["freq"], [[place(item) for item in element] for element in row["sequence"]]]
-        for row in _most_common(tables, most).select(["freq", "sequence"]).to_pylist()
-    ]
-    links = _links(tables)
-    products = sorted(links, key=lambda item: (-details[item]["freq"], str(item)))
-    flows = [
-        {
-            "item": place(item),
-            "buyers": details[item]["freq"],
-            **{
-                side: [[place(other), *figures] for other, *figures in links[item][side]]
-                for side in ("before", "after", "again")
-            },
+    def within(self, room: int) -> dict[str, Any]:
+        """Return the data, with about `room` bytes of rows. Links may take half or more."""
+        weights = np.cumsum((self._patterns.sizes[self._pattern_order] + 1) * ITEM_BYTES)
+        for_links = max(room // 2, room - int(weights.max(initial=0)))
+        links = np.sort(self._link_order[: for_links // LINK_BYTES])
+        fitting = np.searchsorted(weights, room - len(links) * LINK_BYTES, "right")
+        rows = np.sort(self._pattern_order[:fitting])
+        patterns, vocabulary = self._patterns.take(rows).compact(), self._vocabulary
+
+        ends = [self._links[side].to_numpy() for side in ("first", "then")] if self._links else []
+        items = np.unique(np.concatenate([patterns.litemsets.values, *(e[links] for e in ends)]))
+        places = np.zeros(len(vocabulary.items), np.int64)
+        places[items] = np.arange(len(items))
+        steps = vocabulary.joined(patterns, _texts(places), ",", " ")
+        return {
+            "customers": self._tables.manifest.customers,
+            "names": pc.utf8_slice_codeunits(
+                vocabulary.labels.take(items), 0, LONGEST_NAME
+            ).to_pylist(),
+            "ids": [str(item)[:LONGEST_NAME] for item in vocabulary.items.take(items).to_pylist()],
+            "buyers": vocabulary.freq[items].tolist(),
+            "patternCount": len(rows),
+            "patterns": _lines(self._tables.patterns["freq"].to_numpy()[rows], steps),
+            **self._link_data(links, items, places),
         }
-        for item in products[: most // 10]
-    ]
-    return {
-        "customers": tables.manifest.customers,
-        "names": [details[item]["label"][:LONGEST_NAME] for item in places],
-        "ids": [str(item)[:LONGEST_NAME] for item in places],
-        "patterns": patterns,
-        "flows": flows,
-        "products": len(products),
-    }
+
+    def _link_data(self, rows: Ints, items: Ints, places: Ints) -> dict[str, Any]:
+        if not self._links:
+            return {"linkCount": 0, "allLinks": 0, "links": ""}
+        instants = self._tables.clock.instants
+        links = self._links.drop_columns(["antecedent", "consequent", "pattern"]).take(rows)
+        waits = np.array([links[f"wait_{n}"].to_numpy() for n in ("p25", "median", "p75")])
+        distinct, waits = np.unique(waits.ravel(), return_inverse=True)
+        spelt = [spell(wait * SECOND if instants else wait, instants) for wait in distinct]
+        first, then = (self._links[side].to_numpy() for side in ("first", "then"))
+        others = first != then
+        return {
+            "linkCount": len(rows),
+            "allLinks": len(self._links),
+            "waits": spelt,
+            "before": np.bincount(then[others], minlength=len(places))[items].tolist(),
+            "after": np.bincount(first[others], minlength=len(places))[items].tolist(),
+            "links": _lines(
+                places[first[rows]],
+                places[then[rows]],
+                *(links[name].to_numpy() for name in ("freq", "kind")),
+                links["is_echo"].to_numpy().astype(np.int8),
+                links["new_buyers"].fill_null(0).to_numpy(),
+                *(
+                    links[name].fill_null(0).to_numpy().round(2)
+                    for name in ("expected", "surprise")
+                ),
+                *waits.reshape(3, -1),
+            ),
+        }
 
 
-def _most_common(tables: Tables, most: int) -> pa.Table:
-    """Patterns of several steps come first, but single baskets keep a fifth of the room."""
-    several = several_steps(tables)
-    singles = min(len(tables.patterns) - several, max(most // 5, most - several))
-    parts = [
-        tables.patterns.slice(0, min(several, most - singles)),
-        tables.patterns.slice(several, singles),
-    ]
-    return pa.concat_tables(parts)
+def _patterns_by_merit(patterns: Patterns) -> Ints:
+    """Every product's first pattern, then every product's second, and so on."""
+    block = patterns.as_histories()
+    ranks = np.full(len(patterns), len(block.items))
+    np.minimum.at(ranks, owners_of(block.item_starts), _places_among_equals(block.items))
+    # The first of all are kept too, though they may be one product's hundredth.
+    return np.argsort(np.minimum(ranks, np.arange(len(ranks)) // 200 + 1), kind="stable")
 
 
-def _links(tables: Tables) -> dict[Any, dict[str, list[list[Any]]]]:
-    """For each item, its commonest one-item rules: [other item, freq, three spelt waits]."""
-    links: dict[Any, dict[str, list[list[Any]]]] = defaultdict(lambda: defaultdict(list))
-    rules = tables.rules
-    if rules is None:
-        return links
-    rules = rules.filter(pc.equal(pc.list_value_length(rules["antecedent"]), 1))
-    first, then = pc.list_flatten(rules["antecedent"]), rules["consequent"]
-    simple = pc.and_(*(pc.equal(pc.list_value_length(side), 1) for side in (first, then)))
-    pairs = rules.select(["freq", "wait_p25", "wait_median", "wait_p75"]).filter(simple)
-    for name, side in ("first", first), ("then", then):
-        pairs = pairs.append_column(name, pc.list_flatten(side.filter(simple)))
+def _links_by_merit(links: pa.Table) -> Ints:
+    """Repurchases, and each product's first links under either ranking. Then findings."""
+    first, then, freq, kind = (links[n].to_numpy() for n in ("first", "then", "freq", "kind"))
+    ranks, places = np.where(first == then, 0, len(links)), np.arange(len(links))
+    for order in places, np.argsort(-freq, kind="stable"):
+        own = np.minimum(_places_among_equals(first[order]), _places_among_equals(then[order]))
+        ranks[order] = np.minimum(ranks[order], np.minimum(own, places // 200))
+    return np.argsort(
+        np.where(kind == ORDINARY, ranks, np.minimum(ranks, NEIGHBOURS)), kind="stable"
+    )
 
-    instants = tables.clock.instants
-    for batch in pairs.sort_by([("freq", "descending")]).to_batches(100_000):
-        for freq, *waits, a, b in zip(*batch.to_pydict().values(), strict=True):
-            for item, side, other in (
-                [(a, "again", a)] if a == b else [(a, "after", b), (b, "before", a)]
-            ):
-                if len(links[item][side]) < NEIGHBOURS:
-                    spelt = [spell(wait * SECOND if instants else wait, instants) for wait in waits]
-                    links[item][side].append([other, freq, *spelt])
-    return links
+
+def _places_among_equals(values: Ints) -> Ints:
+    """
+    >>> _places_among_equals(np.array([7, 3, 7, 7, 3])).tolist()
+    [0, 0, 1, 2, 1]
+    """
+    order, places = np.argsort(values, kind="stable"), np.empty(len(values), np.int64)
+    places[order] = np.arange(len(values)) - np.searchsorted(values[order], values[order])
+    return places
+
+
+def _texts(values: Any) -> pa.Array:
+    return pa.array(values).cast(pa.string())
+
+
+def _lines(*columns: Any) -> str:
+    return ";".join(pc.binary_join_element_wise(*map(_texts, columns), " ").to_pylist())

@@ -8,40 +8,42 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from spark_seqpat.model.naming import as_flags, flag
 from spark_seqpat.model.settings import Settings
-from spark_seqpat.model.tables import Tables
+from spark_seqpat.model.tables import Tables, is_finding
 from spark_seqpat.report import summary
-from spark_seqpat.report.content import report_data
+from spark_seqpat.report.content import Content
+from spark_seqpat.report.findings import finding_sentences
+from spark_seqpat.report.origin import gap_words, origin_sentences, shown_filter
 
 TITLE = "What customers buy, in order"
-MOST_PATTERNS = 25_000
 MOST_BYTES = 4_500_000
 
 
 @as_flags()
 def report_html(tables: Tables) -> str:
-    """One page that needs no other file, with as many patterns as fit."""
-    manifest, most = tables.manifest, MOST_PATTERNS
+    """One page that needs no other file, with as many patterns and links as fit."""
+    content, room = Content(tables), MOST_BYTES * 9 // 10
     while True:
         page = (
             _environment()
             .get_template("report.html")
             .render(
                 title=TITLE,
-                manifest=manifest,
-                settings=tables.settings,
+                manifest=tables.manifest,
                 options=_options(tables.settings),
                 instants=tables.clock.instants,
+                findings=None if tables.links is None else int(is_finding(tables.links).sum()),
                 several=summary.several_steps(tables),
                 least=summary.least_freq(tables),
                 advice=summary.advice(tables),
-                # The report speaks to readers who have never seen the flags.
-                skipped=manifest.rows.describe_skipped(where="the filter"),
-                data=report_data(tables, most),
+                course=summary.course_sentence(tables),
+                origin=origin_sentences(tables),
+                gaps=gap_words(tables.settings),
+                data=content.within(room),
             )
         )
-        if len(page.encode()) <= MOST_BYTES or most == 0:
+        if (size := len(page.encode())) <= MOST_BYTES or room == 0:
             return page
-        most //= 2
+        room = room * MOST_BYTES // size * 9 // 10
 
 
 def notebook_html(tables: Tables) -> str:
@@ -53,20 +55,20 @@ def notebook_html(tables: Tables) -> str:
             rows=summary.rows_sentence(tables),
             course=summary.course_sentence(tables),
             advice=summary.advice(tables),
+            findings=finding_sentences(tables),
             top=tables.patterns.slice(0, 10).to_pylist(),
         )
     )
 
 
 def _options(settings: Settings) -> dict[str, object]:
-    """The options that were given. A filter on the customer column may list customers."""
+    """The options that were given."""
     defaults = Settings(sequence="", min_count=1).as_json() | {"sequence": None, "min_count": None}
     given = {name: value for name, value in settings.as_json().items() if value != defaults[name]}
-    if (
-        settings.customer
-        and settings.customer.strip().casefold() in (settings.where or "").casefold()
-    ):
-        given["where"] = "(not shown, because it refers to customers)"
+    if settings.where:
+        given["where"] = shown_filter(settings)
+    if not given.pop("links", True):
+        given["no_links"] = True
     return {flag(name): ",".join(v) if isinstance(v, list) else v for name, v in given.items()}
 
 

@@ -1,9 +1,13 @@
+import csv
 import shutil
+from dataclasses import replace
 
 import pytest
 
-from logs import frame
-from spark_seqpat import mine
+import in_memory
+from logs import ROOT, read_folder
+from spark_seqpat.report import page as pages
+from strategies import shoppers, with_dates
 
 pytestmark = pytest.mark.system
 HOSTILE = "</script><b>"
@@ -19,18 +23,16 @@ def browser():
 
 
 @pytest.fixture
-def open_report(browser):
+def open_report(browser, tmp_path):
     """Every test also fails on a console error, or on a request for anything but the file."""
-    page, complaints = browser.new_page(), []
+    page, complaints, path = browser.new_page(), [], tmp_path / "report.html"
     page.on("console", lambda message: complaints.append(message.text))
     page.on("pageerror", complaints.append)
-    page.on(
-        "request",
-        lambda request: request.url.endswith("report.html") or complaints.append(request.url),
-    )
+    page.on("request", lambda asked: "report.html" in asked.url or complaints.append(asked.url))
 
-    def go(folder):
-        page.goto((folder / "report.html").as_uri())
+    def go(tables):
+        path.write_text(pages.report_html(tables))
+        page.goto(path.as_uri())
         return page
 
     yield go
@@ -38,56 +40,177 @@ def open_report(browser):
     assert complaints == []
 
 
-def listed(page):
-    return [" ".join(text.split()) for text in page.locator("#list .steps").all_inner_texts()]
+@pytest.fixture(scope="module")
+def shop():
+    options = {"min_count": 12, "max_items": 2, "max_gap": "150d", "where": "paid = 1"}
+    return in_memory.mine_tables(with_dates(shoppers(0)), links=True, **options)
 
 
-def test_search_and_sort(open_report, saved):
-    page = open_report(saved)
-    assert "→" in listed(page)[0]
-    page.select_option("#sort", "length")
-    assert listed(page)[0] == "foundation → walls → roof"
+@pytest.fixture(scope="module")
+def named():
+    chains = [
+        ["red mug", "blue bag", "=cake"],
+        ["red bag", "Crème brûlée"],
+        ["red bag large", "50’s “retro” tin", "red bag large"],
+        ["red bag large", "tea + cup → set"],
+    ]
+    histories = [[(t, {item}) for t, item in enumerate(chain)] for chain in chains * 2]
+    return in_memory.mine_tables(histories, min_count=2, links=True)
+
+
+def listed(page, name="patterns"):
+    return [" ".join(row.split()) for row in page.locator(f"#{name}-list .steps").all_inner_texts()]
+
+
+def test_it_opens_on_findings_then_steps_then_patterns(open_report, shop):
+    page = open_report(shop)
+    assert [s.get_attribute("id") for s in page.locator("section").all()][:2] == [
+        "findings",
+        "steps",
+    ]
+    first, second = listed(page, "findings")
+    assert (first, "goes with" in second) == ("cot leads to pram", True)
+    assert "started, against" in page.inner_text("#findings-list")
+    most = max(shop.links["freq"].to_pylist())
+    assert f"{most} customers" in page.locator("#steps-list li").first.inner_text()
+
+
+@pytest.mark.parametrize(
+    ("typed", "found"),
+    [
+        ("red bag", ["red bag → Crème brûlée"]),
+        ("MUG red", ["red mug → blue bag → =cake"]),
+        ("mug blue", []),
+        ("creme brulee", ["red bag → Crème brûlée"]),
+        ('"50\'s "retro" tin"', ["red bag large → 50’s “retro” tin → red bag large"]),
+        ("mug -> cake", ["red mug → blue bag → =cake"]),
+        ("cake → mug", []),
+        ("tea + cup → set", ["red bag large → tea + cup → set"]),
+    ],
+)
+def test_search(open_report, named, typed, found):
+    page = open_report(named)
+    page.fill("#search", typed)
+    assert listed(page) == found
+
+
+def test_sorting_and_kinds(open_report, shop):
+    page = open_report(shop)
     page.select_option("#sort", "freq")
-    shares = [float(text[:-1]) for text in page.locator("#list strong").all_inner_texts()]
+    shares = [float(text[:-1]) for text in page.locator("#patterns-list strong").all_inner_texts()]
     assert shares == sorted(shares, reverse=True)
-    page.fill("#search", "ROOF found")
-    assert listed(page) == ["foundation → walls → roof"]
     page.select_option("#kind", "single")
-    assert (listed(page), page.inner_text("#count")) == ([], "No pattern matches.")
+    assert ["→" in row for row in listed(page)] == [False] * 10
 
 
-def test_the_diagram_by_keyboard_alone(open_report, saved):
-    page = open_report(saved)
-    for _ in range(10):
-        page.keyboard.press("Tab")
-        if page.evaluate("document.activeElement.id") == "find":
-            break
-    page.keyboard.type("walls")
-    assert "foundation\n100.0% of buyers" in page.inner_text("#before")
-    assert page.inner_text("#after").startswith("roof")
-    assert page.locator("#ribbons path").count() == page.locator("#diagram button").count() >= 2
-    for key in "Tab", "Tab", "Enter":
-        page.keyboard.press(key)
-    assert page.inner_text("#chosen strong") == "foundation"
+def test_the_address_holds_the_view_and_back_restores_it(open_report, named):
+    page = open_report(named)
+    page.locator("#search").press_sequentially("mug")
+    page.select_option("#sort", "name")
+    page.fill("#find", "blue")
+    page.reload()
+    assert (page.input_value("#search"), len(listed(page))) == ("mug", 1)
+    assert (page.input_value("#sort"), page.inner_text("#chosen strong")) == ("name", "blue bag")
+    for _ in range(3):
+        page.go_back()
+    assert (page.input_value("#search"), page.input_value("#find"), len(listed(page))) == (
+        "",
+        "",
+        4,
+    )
+    assert page.inner_text("#chosen strong") == page.input_value("#product") != "blue bag"
 
 
-def test_nothing_overflows_at_phone_width(open_report, saved):
-    page = open_report(saved)
-    page.set_viewport_size({"width": 360, "height": 700})
+def test_the_download_has_what_is_listed_and_no_formula(open_report, named):
+    page = open_report(named)
+    page.fill("#search", "retro")
+    rows = {}
+    for name in "patterns", "steps":
+        with page.expect_download() as started:
+            page.click(f"#{name}-csv")
+        with open(started.value.path(), encoding="utf-8-sig", newline="") as file:
+            rows[name] = [*csv.reader(file)][1:]
+    assert rows["patterns"] == [[*listed(page), "2", "0.25"]]
+    assert ["red mug", "'=cake", "2"] in [row[:3] for row in rows["steps"]]
+
+
+def test_the_diagram_shows_the_product_that_was_named_or_none(open_report, named):
+    page = open_report(named)
+    page.fill("#find", "red bag")
+    assert page.inner_text("#chosen strong") == "red bag"
+    assert "2 customers, 100.0% · typical wait 1" in page.inner_text("#after")
+    page.fill("#find", "no such thing")
+    assert (page.is_visible("#diagram"), page.is_visible("#no-product")) == (False, True)
+
+
+def test_the_diagram_says_what_it_leaves_out_and_ranks_in_two_ways(open_report, shop):
+    page = open_report(shop)
+    assert "at most 150 days" in page.inner_text("#flow-note")
+    page.fill("#find", "cot")
+    assert page.inner_text("#after .product >> nth=0") == "pram"
+    page.fill("#find", "tea")
+    assert page.inner_text("#after .product >> nth=0") == "cup"
+    page.select_option("#rank", "customers")
+    assert page.inner_text("#after .product >> nth=0") == "item 0"
+    page.fill("#find", "item 0")
+    assert page.inner_text("#after-title").startswith("Bought after: 7 of ")
+    page.click("#flow-more")
+    assert page.locator("#after li").count() == page.locator("#after-ribbons path").count() == 21
+
+
+def test_a_listed_product_opens_its_diagram_by_keyboard(open_report, named):
+    page = open_report(named)
+    page.locator("#patterns-list").get_by_text("blue bag").press("Enter")
+    assert page.inner_text("#chosen strong") == "blue bag"
+    assert page.evaluate("document.activeElement.id") == "chosen"
+
+
+def test_on_paper_the_ribbons_stay_clear_of_the_text(open_report, shop):
+    page = open_report(shop)
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 680, "height": 900})
+    for side in "before", "after":
+        text, ribbon = (
+            page.locator(s).first.bounding_box() for s in (f"#{side}", f"#{side}-ribbons path")
+        )
+        left, right = sorted([text, ribbon], key=lambda box: box["x"])
+        assert left["x"] + left["width"] <= right["x"] + 1
+
+
+def test_on_a_phone_the_first_finding_is_in_view_and_nothing_overflows(open_report, shop):
+    page = open_report(shop)
+    page.set_viewport_size({"width": 360, "height": 560})
+    box = page.locator("#findings-list li").first.bounding_box()
+    assert box["y"] + box["height"] < 560
     page.click("summary")
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
-def test_a_huge_result_stays_small_and_names_stay_text(spark, open_report, tmp_path):
-    chain = [[HOSTILE], *([f"product {n} {'long name ' * 20}"] for n in range(17))]
-    df = frame(spark, [(chain,)] * 2, "s array<array<string>>")
-    result = mine(df, sequence="s", min_count=2, patterns="all", min_confidence=0)
-    result.save(tmp_path)
-    assert (tmp_path / "report.html").stat().st_size < 5_000_000
-    assert HOSTILE not in result._repr_html_()
+@pytest.mark.parametrize(("where", "shown"), [("paid = 1", True), ("ID in (77, 78)", False)])
+def test_it_says_where_it_comes_from_but_names_no_customer(open_report, shop, where, shown):
+    settings = replace(shop.settings, customer="id", where=where)
+    manifest = replace(shop.manifest, settings=settings, input=["/data/sales.csv"])
+    page = open_report(replace(shop, manifest=manifest))
+    assert "The log is sales.csv." in page.inner_text("#origin")
+    assert "at most 150 days after" in page.inner_text("#origin")
+    assert (where in page.inner_text("#origin"), where in page.content()) == (shown, shown)
 
-    page = open_report(tmp_path)
-    assert "25,000 of the 262,143 patterns" in page.inner_text("#part")
-    assert listed(page)[0].startswith(HOSTILE)
-    assert page.inner_text("#chosen strong") == HOSTILE
-    assert page.locator("b").count() == 0
+
+def test_a_result_of_format_1_is_drawn_from_its_rules_and_explains_groups(open_report):
+    page = open_report(read_folder(ROOT / "tests" / "stored" / "format-1"))
+    assert (page.locator("#findings").count(), page.is_visible("#diagram")) == (0, True)
+    assert "square brackets is a group" in page.inner_text("#origin")
+
+
+def test_a_huge_result_fills_the_page_with_every_product_and_names_stay_text(
+    open_report, monkeypatch
+):
+    monkeypatch.setattr(pages, "MOST_BYTES", 300_000)
+    chain = list(enumerate({item} for item in [HOSTILE, *(f"product {n}" for n in range(15))]))
+    histories = [chain] * 3 + [[(1, {"rare"}), (2, {"rarer"})]] * 2
+    page = open_report(in_memory.mine_tables(histories, min_count=2, patterns="all", links=True))
+    assert 150_000 < len(page.content()) < 320_000
+    assert "of the 65,538 patterns" in page.inner_text("#part")
+    assert (listed(page)[0].startswith(HOSTILE), page.locator("b").count()) == (True, 0)
+    page.fill("#search", "rarer")
+    assert listed(page)[0] == "rare → rarer"

@@ -1,0 +1,67 @@
+// What comes before and after one product.
+const NEIGHBOURS = 7;
+
+function showFlow(view) {
+  const found = productsNamed(view.find).filter((item) => hasLinks.has(item));
+  const named = (wanted) => found.find((item) => data.ids[item] === wanted);
+  const item = named(view.product) ?? (view.find ? found[0] : links[0].first);
+  const options = found.map((other) => new Option(data.names[other], data.ids[other], false, other === item));
+  byId("product").replaceChildren(...options);
+  byId("product").disabled = byId("drawn").hidden = !found.length;
+  byId("no-product").hidden = found.length > 0;
+  if (found.length) drawFlow(item, view.rank, NEIGHBOURS);
+}
+
+function drawFlow(item, rank, most) {
+  // Links are stored with the findings first, and those keep their order.
+  const bySurprise = (a, b) => (a.relation || b.relation ? !a.relation - !b.relation : b.surprise - a.surprise);
+  const own = links.filter((link) => link.first === item || link.then === item).sort(rank === "surprise" ? bySurprise : byCustomers);
+  const sides = { before: own.filter((link) => link.first !== item), after: own.filter((link) => link.then !== item) };
+  const buyers = data.buyers[item];
+  const widest = own.reduce((freq, link) => Math.max(freq, link.freq), 1);
+  const rows = Math.max(1, ...Object.values(sides).map((side) => Math.min(side.length, most)));
+
+  function neighbour(link) {
+    const said = link.relation ? `${link.relation} · ` : "";
+    const started = link.surprise ? `${said}${number(link.newBuyers)} started, ${number(link.surprise)}× as many as expected` : "";
+    return element(
+      "li",
+      link.relation && "finding",
+      product(link.first === item ? link.then : link.first),
+      element("small", "", `${number(link.freq)} customers, ${percent(link.freq / buyers)} · typical wait ${link.waits[1]}`),
+      element("small", "", started),
+    );
+  }
+
+  byId("chosen").replaceChildren(element("strong", "", data.names[item]), element("small", "", `${number(buyers)} buyers`));
+  byId("diagram").style.setProperty("--rows", rows);
+  for (const [side, all] of Object.entries(sides)) {
+    const shown = all.slice(0, most);
+    const part = shown.length < data[side][item] ? `: ${shown.length} of ${number(data[side][item])}` : "";
+    byId(`${side}-title`).textContent = `Bought ${side}${part}`;
+    byId(side).replaceChildren(...(shown.length ? shown.map(neighbour) : [element("li", "note", "Nothing is common enough to show.")]));
+    drawRibbons(side, shown.map((link) => (0.3 * link.freq) / widest / rows), rows);
+  }
+  const again = own.find((link) => link.first === link.then);
+  const repurchase = again ? `${number(again.freq)} customers, ${percent(again.freq / buyers)} · ${waitOf(again)}` : "too rare to show.";
+  byId("again").replaceChildren(element("strong", "", "Bought again: "), repurchase);
+  byId("flow-more").hidden = Object.values(sides).every((side) => side.length <= most);
+  byId("flow-more").onclick = () => drawFlow(item, rank, most + 2 * NEIGHBOURS);
+  byId("flow-csv").onclick = () => download("before-and-after", linkTable(own));
+}
+
+// Ribbons have a column of their own, and are drawn in a unit square that stretches with it, also on paper.
+function drawRibbons(side, widths, rows) {
+  const svg = byId(`${side}-ribbons`);
+  const [from, to] = side === "before" ? [0, 1] : [1, 0];
+  let inner = (1 - widths.reduce((sum, width) => sum + width, 0)) / 2;
+  svg.replaceChildren();
+  widths.forEach((width, place) => {
+    const outer = (place + 0.5) / rows - width / 2;
+    const path = document.createElementNS(svg.namespaceURI, "path");
+    const back = `C.5,${inner + width} .5,${outer + width} ${from},${outer + width}`;
+    path.setAttribute("d", `M${from},${outer} C.5,${outer} .5,${inner} ${to},${inner} v${width} ${back} Z`);
+    svg.append(path);
+    inner += width;
+  });
+}

@@ -1,0 +1,56 @@
+// The data, and the small parts that every section is made of.
+// Item names are users' text. They reach the page only as text nodes, never as markup.
+const data = JSON.parse(document.getElementById("data").textContent);
+const linesOf = (text) => (text ? text.split(";").map((line) => line.split(" ")) : []);
+const patterns = linesOf(data.patterns).map(([freq, ...steps]) => ({
+  freq: Number(freq),
+  steps: steps.map((step) => step.split(",").map(Number)),
+}));
+// Findings come first, the surest and strongest at the top.
+const links = linesOf(data.links).map((line) => {
+  const [first, then, freq, kind, isEcho, newBuyers, expected, surprise, ...waits] = line.map(Number);
+  const relation = ["", "leads to", "goes with"][kind];
+  return { first, then, freq, relation, isEcho, newBuyers, expected, surprise, waits: waits.map((w) => data.waits[w]) };
+});
+const linked = [...new Set(links.flatMap((link) => [link.first, link.then]))].sort((a, b) => a - b);
+const hasLinks = new Set(linked);
+
+const byId = (id) => document.getElementById(id);
+const number = (n) => n.toLocaleString("en-US", { maximumFractionDigits: n < 100 ? 1 : 0 });
+const percent = (share) => (share >= 0.01 ? (100 * share).toFixed(1) : (100 * share).toPrecision(2)) + "%";
+const byCustomers = (a, b) => b.freq - a.freq;
+const waitOf = ({ waits }) => `typical wait ${waits[1]}` + (waits[0] === waits[2] ? "" : ` (half: ${waits[0]} to ${waits[2]})`);
+
+function element(tag, className, ...children) {
+  const node = document.createElement(tag);
+  if (className) node.className = className;
+  node.append(...children);
+  return node;
+}
+
+// A product's name, which opens its diagram, or else searches its patterns.
+function product(item) {
+  const button = element("button", "product", data.names[item]);
+  button.title = data.ids[item];
+  button.addEventListener("click", () => {
+    changeView(hasLinks.has(item) ? { find: "", product: data.ids[item] } : { search: data.ids[item] });
+    byId(hasLinks.has(item) ? "flow" : "patterns").scrollIntoView();
+    byId(hasLinks.has(item) ? "chosen" : "search").focus({ preventScroll: true });
+  });
+  return button;
+}
+
+function download(name, rows) {
+  // An apostrophe keeps a spreadsheet from running a name as a formula.
+  const cell = (value) => (typeof value === "string" ? `"${value.replace(/^(?=[=+\-@\t\r])/, "'").replaceAll('"', '""')}"` : value);
+  const text = "\ufeff" + rows.map((row) => row.map(cell).join(",") + "\r\n").join("");
+  const href = URL.createObjectURL(new Blob([text], { type: "text/csv" }));
+  Object.assign(element("a"), { href, download: `${name}.csv` }).click();
+}
+
+function linkTable(rows) {
+  const heading = ["first", "then", "customers", "finding", "new_buyers", "expected", "surprise", "median_wait"];
+  const figures = (link) => (link.expected || link.surprise ? [link.newBuyers, link.expected, link.surprise] : [null, null, null]);
+  const cells = (link) => [data.names[link.first], data.names[link.then], link.freq, link.relation, ...figures(link), link.waits[1]];
+  return [heading, ...rows.map(cells)];
+}
