@@ -14,14 +14,14 @@ from spark_seqpat.algorithms.blocks import Blocks, Job
 from spark_seqpat.histories.baskets import Baskets
 from spark_seqpat.histories.seam import Histories
 from spark_seqpat.histories.view import View
-from spark_seqpat.kernels.blocks import first_purchases, keep
+from spark_seqpat.kernels.blocks import first_purchases, with_codes
 from spark_seqpat.kernels.surprise import (
     Expectations,
     Visits,
     count_first_purchases,
     count_new_buyers,
 )
-from spark_seqpat.model.ids import id_keys, places_in
+from spark_seqpat.model.ids import places_in
 from spark_seqpat.model.matcher import Matcher
 from spark_seqpat.model.passes import Pass, PassLog
 from spark_seqpat.model.patterns import Patterns
@@ -112,11 +112,6 @@ def surprises_in(
 
 
 def _visits(view: View, items: pa.Array, periods: Periods, stored: Baskets) -> Visits:
-    baskets = view.apply(stored)
-    every = id_keys(baskets.items["item"].combine_chunks()).unique()
-    block = baskets.coded(every)
+    block, every = view.apply(stored).whole()
     novelty = np.diff(starts_of(first_purchases(block), np.int32)[block.baskets])
-    codes = places_in(every, items)[block.items]
-    return Visits(
-        keep(block._replace(items=codes), codes >= 0), novelty, periods.places(block.times)
-    )
+    return Visits(with_codes(block, places_in(every, items)), novelty, periods.places(block.times))

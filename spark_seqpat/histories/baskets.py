@@ -8,6 +8,8 @@ from functools import reduce
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from spark_seqpat.model.account import Account, Reason
 from spark_seqpat.model.block import Block
@@ -32,6 +34,10 @@ class Baskets:
         contents   [0 1] [0]     by basket: places in `items`
 
     `skipped` accounts for the rows that were dropped after these were packed.
+
+    Only for `count`: `segments` has, by basket, the least segment of its rows, or null. `values`
+    has a float for each item in `contents`: the value of its row, or NaN if the item before it is
+    of the same row.
     """
 
     customers: pa.Array
@@ -41,6 +47,8 @@ class Baskets:
     rows: Ints
     contents: Ragged
     skipped: Account = field(default_factory=Account)
+    segments: pa.Array | None = None
+    values: NDArray[np.float64] | None = None
 
     @classmethod
     def joined(cls, parts: Sequence[Baskets], by_customer: bool) -> Baskets:
@@ -54,6 +62,8 @@ class Baskets:
         codes, items = distinct_items(*numbered(items["item"]), items["label"])
         entries = _chained([part.contents.values for part in parts], [len(p.items) for p in parts])
         starts = starts_of(np.concatenate([part.contents.lengths for part in parts]))
+        segments = [part.segments for part in parts if part.segments is not None]
+        values = [part.values for part in parts if part.values is not None]
         return cls(
             customers,
             items,
@@ -62,6 +72,8 @@ class Baskets:
             np.concatenate([part.rows for part in parts]),
             Ragged(starts, codes[entries]),
             reduce(Account.plus, (part.skipped for part in parts)),
+            pa.concat_arrays(segments) if segments else None,
+            np.concatenate(values) if values else None,
         )
 
     def take(self, baskets: Ints) -> Baskets:
@@ -72,6 +84,8 @@ class Baskets:
             times=self.times.take(baskets),
             rows=self.rows[baskets],
             contents=self.contents.take(baskets),
+            segments=None if self.segments is None else self.segments.take(baskets),
+            values=None if self.values is None else self.values[self.contents.places(baskets)],
         )
 
     def compact(self) -> Baskets:
@@ -122,6 +136,9 @@ class Baskets:
             times=self.times.take(firsts),
             rows=np.add.reduceat(self.rows, firsts, dtype=np.int32),
             contents=Ragged(starts, self.contents.values),
+            segments=None
+            if self.segments is None
+            else least_of_runs(*numbered(self.segments), firsts),
         )
 
     def coded(self, items: pa.Array) -> Block:
@@ -136,6 +153,11 @@ class Baskets:
         baskets, entries = self.contents.starts.astype(np.int32), self.contents.values
         block = Block(histories, baskets, entries.astype(np.int32), self.times.to_numpy().copy())
         return recoded(block, places_in(self.items["item"].combine_chunks(), items))
+
+    def whole(self) -> tuple[Block, pa.Array]:
+        """Return sorted baskets as a block of all their items, and the item of each code."""
+        items = id_keys(self.items["item"].combine_chunks()).unique()
+        return self.coded(items), items
 
     def _without(self, dropped: Mask, reason: Reason, example: str | None = None) -> Baskets:
         if not dropped.any():
@@ -155,6 +177,21 @@ def distinct_items(
     item, label = np.divmod(pairs.to_numpy(), len(names) + 1)
     names = pa.concat_arrays([pa.nulls(1, names.type), names])
     return places, pa.table({"item": ids.take(item), "label": names.take(label)})
+
+
+def least_of_runs(codes: Ints, values: pa.Array, firsts: Ints) -> pa.Array:
+    """Return the least `values[code]` of each run of codes, or null. A code of -1 has no value."""
+    order = pc.sort_indices(values).to_numpy()
+    ranks = np.append(np.argsort(order), len(values)).astype(np.int32)
+    in_order = pa.concat_arrays([values.take(order), pa.nulls(1, values.type)])
+    return in_order.take(np.minimum.reduceat(ranks[codes], firsts))
+
+
+def one_for_each(values: NDArray[np.float64], starts: Ints) -> NDArray[np.float64]:
+    """Return `Baskets.values` for rows that have the items `starts[row]:starts[row + 1]`."""
+    spread = np.full(starts[-1], np.nan)
+    spread[starts[:-1]] = values
+    return spread
 
 
 def _distinct_customers(ids: pa.Array) -> tuple[Ints, pa.Array]:

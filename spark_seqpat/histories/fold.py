@@ -2,7 +2,8 @@
 
 The rows have perhaps a `verdict`, and `customer`, `time`, `item` and perhaps `label`, or else
 `customer` and a `sequence` or an `spmf` line. A column `no_partner_N` marks the rows that the N-th
-joined table lacks. Rows that cannot be used go no further: they are counted here.
+joined table lacks, and `by` and `value` are for `count`.
+Rows that cannot be used go no further: they are counted here.
 """
 
 from __future__ import annotations
@@ -16,10 +17,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_seqpat.histories.baskets import Baskets, distinct_items
+from spark_seqpat.histories.baskets import Baskets, distinct_items, least_of_runs, one_for_each
 from spark_seqpat.histories.tally import REASONS, USABLE, Tally, Verdicts
 from spark_seqpat.model.account import Account, Reason
-from spark_seqpat.model.ids import as_ids, cleaned, numbered
+from spark_seqpat.model.ids import as_ids, cleaned, id_keys, numbered
 from spark_seqpat.model.ragged import Ints, Mask, Ragged, changes, starts_of
 from spark_seqpat.model.reading_options import ReadingOptions
 from spark_seqpat.values.lists import Items, items_in
@@ -97,9 +98,26 @@ def _fold_events(rows: pa.Table, options: ReadingOptions) -> tuple[Tally, Basket
     runs = np.flatnonzero(counts)
     labels = _labels(rows["label"], options) if "label" in rows.column_names else None
     contents, table = _contents(items, labels, usable, starts_of(counts[runs]))
-    return tally, Baskets(
+    baskets = Baskets(
         customers, table, owners[runs], times.cells.take(runs), counts[runs], contents
     )
+    if "by" in rows.column_names:
+        codes, segments = _segments(rows["by"], options)
+        least = least_of_runs(np.where(usable, codes, -1), segments, firsts)
+        baskets = replace(baskets, segments=least.take(runs))
+    if "value" in rows.column_names:
+        values = np.nan_to_num(rows["value"].to_numpy()[usable])
+        if items.starts is not None:
+            values = one_for_each(values, starts_of(np.diff(items.starts)[usable]))
+        baskets = replace(baskets, values=values)
+    return tally, baskets
+
+
+def _segments(cells: pa.ChunkedArray, options: ReadingOptions) -> tuple[Ints, pa.Array]:
+    """Return each row's place among the distinct segments, or -1, and those."""
+    codes, written = numbered(cells)
+    places, segments = numbered(id_keys(as_ids(written, options.missing_text)))
+    return np.append(places, np.int32(-1))[codes], segments
 
 
 def _differs(cells: pa.ChunkedArray) -> Mask:
@@ -186,4 +204,9 @@ def _fold_sequences(rows: pa.Table, options: ReadingOptions) -> tuple[Tally, Bas
     _, items = distinct_items(contents.values, read.ids, None)
     counts = changes(owners).astype(np.int32)
     baskets = Baskets(customers, items, owners, pa.array(read.times[kept]), counts, contents)
+    if "by" in rows.column_names:
+        codes, segments = _segments(rows["by"], options)
+        baskets = replace(
+            baskets, segments=segments.take(pa.array(codes, mask=codes < 0).take(owners))
+        )
     return Tally(skipped), baskets

@@ -24,7 +24,7 @@ from spark_seqpat.histories.view import View
 from spark_seqpat.model.clock import Clock
 from spark_seqpat.model.errors import InputError, UsageError
 from spark_seqpat.model.naming import option
-from spark_seqpat.model.reading_options import ReadingOptions
+from spark_seqpat.model.reading_options import Extras, ReadingOptions
 from spark_seqpat.model.timing import Moment
 from spark_seqpat.values.settle import settle_clock
 
@@ -72,6 +72,7 @@ class Origin:
     not_read: tuple[str, ...] = ()  # the options that kept some rows from being read at all
     item_names: Mapping[str, str] = field(default_factory=dict)
     numbered_items: bool = False  # whether items that are all digits are integers, as in SPMF text
+    extras: Extras = field(default_factory=Extras)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_seqpat.histories.baskets import Baskets
+from spark_seqpat.histories.baskets import Baskets, one_for_each
 from spark_seqpat.model.block import Block
 from spark_seqpat.model.clock import Clock
 from spark_seqpat.model.ragged import Ragged, starts_of
@@ -77,4 +77,5 @@ class View:
         becomes = Ragged(starts_of(np.bincount(owners, minlength=len(own))), rows.astype(np.int32))
         entries = becomes.take(baskets.contents.values)
         contents = Ragged(entries.starts[baskets.contents.starts], entries.values)
-        return replace(baskets, items=items, contents=contents)
+        values = None if baskets.values is None else one_for_each(baskets.values, entries.starts)
+        return replace(baskets, items=items, contents=contents, values=values)

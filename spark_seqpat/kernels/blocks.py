@@ -22,6 +22,12 @@ def recoded(block: Block, codes: Ints) -> Block:
     return Block(*_recode(block, codes.astype(np.int32), int(codes.max(initial=0)) + 1))
 
 
+def with_codes(block: Block, codes: Ints) -> Block:
+    """Give items other codes, or drop them for a negative one. Every basket stays."""
+    items = codes.astype(np.int32)[block.items]
+    return keep(block._replace(items=items), items >= 0)
+
+
 def first_purchases(block: Block) -> Mask:
     """Mark the entries where a history has an item for the first time."""
     return _first_seen(block.item_starts, block.items, int(block.items.max(initial=0)) + 1)

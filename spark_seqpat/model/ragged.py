@@ -102,6 +102,10 @@ class Ragged:
     def take(self, rows: Ints) -> Ragged:
         return self._runs(self.starts[rows], self.starts[rows + 1])
 
+    def places(self, rows: Ints) -> Ints:
+        """Where the values of these rows lie."""
+        return _spans(self.starts[rows], self.starts[rows + 1])[1]
+
     def without_lasts(self) -> Ragged:
         return self._runs(self.starts[:-1], self.starts[1:] - 1)
 
@@ -120,9 +124,14 @@ class Ragged:
         return np.diff(starts_of(weights[self.values].astype(np.int64))[self.starts])
 
     def _runs(self, first: Ints, stop: Ints) -> Ragged:
-        starts = starts_of(stop - first)
-        shift = np.repeat(first - starts[:-1], stop - first)
-        return Ragged(starts, self.values[shift + np.arange(starts[-1])])
+        starts, places = _spans(first, stop)
+        return Ragged(starts, self.values[places])
+
+
+def _spans(first: Ints, stop: Ints) -> tuple[Ints, Ints]:
+    """Return the ranges `first:stop` one after another, after where each of them starts."""
+    starts = starts_of(stop - first)
+    return starts, np.repeat(first - starts[:-1], stop - first) + np.arange(starts[-1])
 
 
 def _widened(lengths: Ints, values: Ints) -> Ragged:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from datetime import date, timedelta
 from decimal import Decimal
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from spark_seqpat.model.errors import UsageError
@@ -154,6 +154,22 @@ class ReadingOptions:
             )
 
 
+class Extras(NamedTuple):
+    """What only `count` reads: the column of segments, and the SQL of a row's value."""
+
+    by: str | None = None
+    value: str | None = None
+
+    def require(self, wanted: Extras) -> None:
+        """Stop unless histories that were prepared with these have what is wanted."""
+        for name, ours, theirs in zip(self._fields, self, wanted, strict=True):
+            if theirs and _comparable(name, ours) != _comparable(name, theirs):
+                raise UsageError(
+                    f"The histories were prepared without {option(name, theirs)}. "
+                    "Prepare them again, or give the DataFrame."
+                )
+
+
 def check_choice(name: str, value: object, choices: Sequence[str]) -> None:
     if value not in (None, *choices):
         raise UsageError(f"{option(name)} is one of {', '.join(choices)}; got {value!r}.")
@@ -166,7 +182,7 @@ def check_count(name: str, value: object) -> None:
 
 def _comparable(name: str, value: object) -> object:
     """Columns are named in any letter case, and the default time zone is UTC."""
-    if name in ("customer", "time", "item", "sequence", "label", "levels", "level"):
+    if name in ("customer", "time", "item", "sequence", "label", "levels", "level", "by"):
         return " ".join(str(value).split()).casefold()
     return (value or "UTC") if name == "timezone" else value
 

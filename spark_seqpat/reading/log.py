@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from pyspark.sql import DataFrame
 
 from spark_seqpat.histories.seam import Origin
+from spark_seqpat.model.reading_options import Extras
 
 
 @dataclass(frozen=True)
@@ -15,3 +16,6 @@ class Log:
     origin: Origin = field(default_factory=Origin)
     is_spmf: bool = False
     joined: tuple[str, ...] = ()  # the tables that were joined to it, in order
+
+    def with_extras(self, extras: Extras) -> Log:
+        return replace(self, origin=replace(self.origin, extras=extras))

@@ -21,6 +21,7 @@ from spark_seqpat.reading.time_column import TYPED_TIMES
 
 Kind = Literal["number", "time", "text"]
 
+_WRITTEN_AS = {"where": "condition", "value": "expression"}
 _ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod, exp.IntDiv, exp.Neg)
 _ORDERING = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
 _EQUALITY = (exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ, exp.In)
@@ -106,11 +107,11 @@ class Operands:
         return "number" if isinstance(kind, T.NumericType) else "text"
 
 
-def parse(where: str) -> exp.Expr:
+def parse(where: str, role: str = "where") -> exp.Expr:
     try:
         return sqlglot.parse_one(where, dialect="spark")
     except sqlglot.errors.SqlglotError:
-        raise UsageError(f"{option('where')} is not a SQL condition: {where}") from None
+        raise UsageError(f"{option(role)} is not a SQL {_WRITTEN_AS[role]}: {where}") from None
 
 
 def columns_of(tree: exp.Expr, names: list[str]) -> Iterator[exp.Column]:

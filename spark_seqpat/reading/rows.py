@@ -16,7 +16,7 @@ from spark_seqpat.histories.fold import NO_PARTNER
 from spark_seqpat.histories.seam import Origin
 from spark_seqpat.model.account import Account, Reason
 from spark_seqpat.model.clock import Clock
-from spark_seqpat.model.errors import InputError
+from spark_seqpat.model.errors import InputError, UsageError
 from spark_seqpat.model.ids import SPACES
 from spark_seqpat.model.naming import option
 from spark_seqpat.model.paths import shown
@@ -24,7 +24,7 @@ from spark_seqpat.model.reading_options import ReadingOptions
 from spark_seqpat.reading.columns import ALONE, FAULT, RAW, find_column, find_name, quoted
 from spark_seqpat.reading.log import Log
 from spark_seqpat.reading.time_column import in_period, time_column
-from spark_seqpat.reading.where import Test, apply_where
+from spark_seqpat.reading.where import Test, add_value, apply_where
 
 _SHOWN = 200
 _ROLES = ("customer", "item", "label", "sequence")
@@ -69,6 +69,8 @@ def select_rows(log: Log, options: ReadingOptions, known: Clock | None = None) -
     """`known` is the clock of a stored result that is being applied to this log."""
     df, not_read = log.df, list(log.origin.not_read)
     named = {r: find_name(df.columns, n, option(r)) for r in _ROLES if (n := getattr(options, r))}
+    if by := log.origin.extras.by:
+        named["by"] = find_name(df.columns, by, option("by"))
     columns = {role: _cells(df, name, role, options) for role, name in named.items()}
     tests: list[Test] = []
     clock: Clock | None = Clock("number")
@@ -93,6 +95,12 @@ def select_rows(log: Log, options: ReadingOptions, known: Clock | None = None) -
             columns["time"] = F.coalesce(
                 times.cells, F.when(tests[0].applies, F.timestamp_micros(F.lit(0)))
             )
+
+    if value := log.origin.extras.value:
+        if options.sequence:
+            raise UsageError(f"{option('value')} is for rows of events, not whole sequences.")
+        df, columns["value"], unreadable = add_value(df, value, options, known)
+        tests.append(unreadable)
 
     where = apply_where(df, options, known)
     if tests := [*_faults(df, [*named.values(), *where.columns]), *where.tests, *tests]:

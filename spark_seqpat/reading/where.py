@@ -29,6 +29,7 @@ from spark_seqpat.reading.operands import Operands, Use, columns_of, conjuncts, 
 from spark_seqpat.reading.text_dates import text_dates
 
 _KEEPS, _DECIMAL = "_seqpat_keeps", "decimal(32,12)"
+_VALUE, _BAD_VALUE = "_seqpat_value", "_seqpat_bad_value"
 _NUMBER = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)\s*")
 
 
@@ -66,6 +67,7 @@ class _Reading:
 
     df: DataFrame
     options: ReadingOptions
+    role: str = "where"
     added: dict[str, Column] = field(default_factory=dict)
     bad_numbers: list[Column] = field(default_factory=list)
     commas: list[Column] = field(default_factory=list)
@@ -131,9 +133,29 @@ def apply_where(df: DataFrame, options: ReadingOptions, known: Clock | None) -> 
     return Condition(df, tests, [str(edit.column) for edit in columns], prunes, bool(dates))
 
 
-def columns_in(where: str | None) -> list[str]:
+def add_value(
+    df: DataFrame, sql: str, options: ReadingOptions, known: Clock | None
+) -> tuple[DataFrame, Column, Test]:
+    """Return a row's value as a number, with the test for a cell that it cannot be read from."""
+    parse(sql, "value")
+    # As a side of a comparison, even a bare text column is known to be meant as a number.
+    reading, compared = _Reading(df, options, "value"), f"({sql}\n) > 0"
+    edits, _ = _edits(reading, compared, known)
+    df = df.withColumns(reading.added)
+    both = _edited(compared, edits, range(len(compared) - len(" > 0")))
+    if not isinstance(_type_of(df, both[0], option("value", sql)), T.NumericType):
+        raise UsageError(f"{option('value')} must be a number, as in Quantity * Price: {sql}")
+    (value, other), nothing = map(F.expr, both), F.lit(None).cast("string")
+    bad = F.when(value.isNull(), F.coalesce(*reading.bad_numbers, nothing))
+    bad = bad.when(value != other, F.coalesce(*reading.commas, nothing))
+    df = df.withColumns({_VALUE: value.cast("double"), _BAD_VALUE: bad})
+    test = Test(Reason.UNREADABLE_NUMBER, F.col(_BAD_VALUE).isNotNull(), F.col(_BAD_VALUE))
+    return df, F.col(_VALUE), test
+
+
+def columns_in(where: str | None, role: str = "where") -> list[str]:
     """Return the names that are sure to be columns."""
-    return [node.name for node in columns_of(parse(where), [])] if where else []
+    return [node.name for node in columns_of(parse(where, role), [])] if where else []
 
 
 def _edits(reading: _Reading, where: str, known: Clock | None) -> tuple[list[_Edit], set[str]]:
@@ -142,8 +164,8 @@ def _edits(reading: _Reading, where: str, known: Clock | None) -> tuple[list[_Ed
     times = options.time_columns
     operands = Operands(df, times[0] if len(times) == 1 else None)
     uses: list[tuple[exp.Column, str, Use | None]] = []
-    for node in columns_of(parse(where), df.columns):
-        name = find_name(df.columns, node.name, option("where"))
+    for node in columns_of(parse(where, reading.role), df.columns):
+        name = find_name(df.columns, node.name, option(reading.role))
         is_text = isinstance(df.schema[name].dataType, T.StringType)
         uses.append((node, name, operands.use_of(node) if is_text else None))
     wanted = [name for _, name, use in uses if use and use.kind == "time"]
@@ -156,7 +178,7 @@ def _edits(reading: _Reading, where: str, known: Clock | None) -> tuple[list[_Ed
             sql = other = reading.time(name, *date)
         elif use and use.kind == "time" and not operands.is_time_column(node):
             raise UsageError(
-                f"{option('where')} compares {name} with a date, and it holds plain numbers."
+                f"{option(reading.role)} compares {name} with a date, and it holds plain numbers."
             )
         elif use and use.kind == "number":
             words = [literal for literal in use.literals if not _NUMBER.fullmatch(literal.name)]
@@ -178,17 +200,19 @@ def _edited(where: str, edits: list[_Edit], part: range) -> tuple[str, str]:
     return first[part.start :], second[part.start :]
 
 
-def _checked(df: DataFrame, sql: str, where: str) -> Column:
+def _type_of(df: DataFrame, sql: str, named: str) -> T.DataType:
     try:
-        column = F.expr(sql)
-        kind = df.select(column).schema[0].dataType
+        return df.select(F.expr(sql)).schema[0].dataType
     except (AnalysisException, ParseException) as error:
-        raise UsageError(f"{option('where', where)}: {str(error).splitlines()[0]}") from None
-    if not isinstance(kind, T.BooleanType):
+        raise UsageError(f"{named}: {str(error).splitlines()[0]}") from None
+
+
+def _checked(df: DataFrame, sql: str, where: str) -> Column:
+    if not isinstance(_type_of(df, sql, option("where", where)), T.BooleanType):
         raise UsageError(
             f"{option('where')} must be true or false for each row, as in Quantity > 0: {where}"
         )
-    return column
+    return F.expr(sql)
 
 
 def _folder_columns(df: DataFrame) -> set[str]:
