@@ -13,10 +13,11 @@ from spark_seqpat.model.errors import (
 )
 
 if TYPE_CHECKING:
+    from spark_seqpat.api.count import count
     from spark_seqpat.api.evaluate import evaluate
     from spark_seqpat.api.mine import mine
     from spark_seqpat.api.prepare import PreparedHistories, prepare
-    from spark_seqpat.api.result import Result, load
+    from spark_seqpat.api.result import Result, diff, load
 
 __version__ = "0.2.0"
 __all__ = [
@@ -28,6 +29,8 @@ __all__ = [
     "SeqpatWarning",
     "SetupError",
     "UsageError",
+    "count",
+    "diff",
     "evaluate",
     "load",
     "mine",
@@ -36,8 +39,8 @@ __all__ = [
 
 # The module in api/ that has each name.
 _HOMES = {
-    **{name: name for name in ("evaluate", "mine", "prepare")},
-    **{"PreparedHistories": "prepare", "Result": "result", "load": "result"},
+    **{name: name for name in ("count", "evaluate", "mine", "prepare")},
+    **{"PreparedHistories": "prepare", "Result": "result", "diff": "result", "load": "result"},
 }
 
 

@@ -116,8 +116,11 @@ def histories_of(histories, settings, groups=None):
     rows = dict(
         zip(("time", "customer", "item"), map(list, zip(*events, strict=True)), strict=True)
     )
-    taxonomy = pa.table({"item": list(groups), "groups": list(groups.values())}) if groups else None
-    return prepare(rows, settings, taxonomy)
+    return prepare(rows, settings, taxonomy_of(groups))
+
+
+def taxonomy_of(groups):
+    return pa.table({"item": list(groups), "groups": list(groups.values())}) if groups else None
 
 
 def settings_of(groups=None, **options):

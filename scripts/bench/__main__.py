@@ -17,6 +17,7 @@ IN_ONE_SESSION = {
 AS_COMMANDS = {
     "large": large.against_the_release,
     "apply": large.applying,
+    "count": large.counting,
     "cold": peers.cold_start,
     "huge": large.half_a_billion,
     "scale": scale.scale,

@@ -165,6 +165,17 @@ def applying(places: Places) -> None:
     )
 
 
+def counting(places: Places) -> None:
+    log, options = RETAIL_100.folder(places), [*RETAIL_FLAGS, "--min-support", "0.88%", "--links"]
+    mined, output = mine(places, log, options), places.out / "counted"
+    arguments = "--from", places.out / "current", "--by", "Country", "--output", output
+    counted = succeeded([*SEQPAT, "count", log, *arguments, "--overwrite"])
+    table(
+        ["Patterns on Retail ×100", "Mining them", "Counting them by country"],
+        [[len(mined.result.patterns), mined.command.seconds, counted.seconds]],
+    )
+
+
 def half_a_billion(places: Places) -> None:
     run = mine(places, Enlarged("Retail", 1000).folder(places), RETAIL)
     memory = (f"{gb:.2f}" for gb in run.command[2:5])

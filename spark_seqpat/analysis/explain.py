@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from spark_seqpat.analysis.match import Wanted
+from spark_seqpat.analysis.named import Named
 from spark_seqpat.histories.baskets import Baskets
 from spark_seqpat.histories.seam import Histories
 from spark_seqpat.histories.view import View
-from spark_seqpat.kernels.walk import find
 from spark_seqpat.model.ids import places_in
-from spark_seqpat.model.matcher import Selection
 from spark_seqpat.model.patterns import Patterns
-from spark_seqpat.model.tables import Tables
 from spark_seqpat.model.vocabulary import Vocabulary
 
 
@@ -34,13 +33,10 @@ class Explanation(NamedTuple):
     histories: list[tuple[Any, list[Basket]]]
 
 
-def explain(tables: Tables, histories: Histories, pattern: Patterns, most: int) -> Explanation:
-    """Return the baskets of the first `most` customers who support the pattern, by id."""
-    histories = histories.within(tables.settings.since, tables.settings.until)
+def explain(histories: Histories, named: Named, wanted: Wanted, most: int) -> Explanation:
+    """Return the baskets of the first `most` customers who match the one pattern, by id."""
     histories.census.size.account.require_rows()
-    vocabulary = Vocabulary(tables.items)
-    selection = Selection.of(pattern, tables.settings.timing(histories.clock.instants))
-    split = partial(_explain_bucket, histories.view, vocabulary, pattern, selection, most)
+    split = partial(_explain_bucket, histories.view, *named, wanted, most)
     (explanation,) = histories.store.exchange(split, partial(_first_customers, most))
     return explanation
 
@@ -49,23 +45,24 @@ def _explain_bucket(
     view: View,
     vocabulary: Vocabulary,
     pattern: Patterns,
-    selection: Selection,
+    wanted: Wanted,
     most: int,
     stored: Baskets,
 ) -> Iterator[tuple[int, Explanation]]:
     block, baskets = view.block(vocabulary.items, stored), view.apply(stored)
     runs: dict[int, list[list[int]]] = {}
-    for found in find(block, selection, trace=int(pattern.lengths[0])):
+    for found in wanted.matches(block):
         runs |= zip(
             found.histories.tolist(), block.times[found.runs[:, ::-1]].tolist(), strict=True
         )
     ids, elements = baskets.customers.to_pylist(), pattern.litemsets.take(pattern.sequences.values)
     items = baskets.items["item"].combine_chunks()
-    # Items that the result does not know have no label, and come after those that it does.
     codes, labels = places_in(items, vocabulary.items), vocabulary.labels.to_pylist()
     names = [
-        (code, labels[code]) if code >= 0 else (len(labels), str(item))
-        for code, item in zip(codes.tolist(), items.to_pylist(), strict=True)
+        (code, labels[code] if code >= 0 else label or str(item))
+        for code, item, label in zip(
+            codes.tolist(), *baskets.items.to_pydict().values(), strict=True
+        )
     ]
 
     def marked(basket: int, match: list[list[int]]) -> Basket:
@@ -74,9 +71,9 @@ def _explain_bucket(
             sorted({names[i] for i in baskets.contents[basket]}),
         )
         step = next((i for i, (begin, end) in enumerate(match) if begin <= time <= end), None)
-        wanted = () if step is None else elements[step].tolist()
-        matched = [name for code, name in bought if code in wanted]
-        others = [name for code, name in bought if code not in wanted]
+        needed = () if step is None else elements[step].tolist()
+        matched = [name for code, name in bought if code in needed]
+        others = [name for code, name in bought if code not in needed]
         number = step + 1 if matched and step is not None else None
         return Basket(view.basket_clock.spell(time), number, matched, others)
 

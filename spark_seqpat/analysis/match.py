@@ -2,70 +2,80 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from spark_seqpat.analysis.named import Named
 from spark_seqpat.histories.baskets import Baskets
 from spark_seqpat.histories.seam import Frame, Histories
 from spark_seqpat.histories.view import View
-from spark_seqpat.kernels.walk import find
+from spark_seqpat.kernels.walk import Found, find
+from spark_seqpat.model.block import Block
 from spark_seqpat.model.errors import UsageError
-from spark_seqpat.model.ids import places_in
-from spark_seqpat.model.lookup import ItemLookup
 from spark_seqpat.model.matcher import Selection
+from spark_seqpat.model.naming import option
 from spark_seqpat.model.patterns import Patterns
-from spark_seqpat.model.ragged import Ints, starts_of
-from spark_seqpat.model.tables import AND, THEN, Tables
-from spark_seqpat.model.vocabulary import Vocabulary
+from spark_seqpat.model.ragged import Ints, Ragged, starts_of
+from spark_seqpat.model.timing import Timing
 
 
-class _Wanted(NamedTuple):
-    """The patterns to match, with each one's length, id and text."""
+class Wanted(NamedTuple):
+    """The steps that a customer must have taken, and perhaps some that they must not."""
 
-    selection: Selection
+    taken: Selection
+    not_taken: Selection | None
     items: pa.Array
-    lengths: Ints
+    lengths: Ints  # by pattern: the steps that are taken
     ids: pa.Array
     texts: pa.Array
 
+    @classmethod
+    def of(cls, named: Named, timing: Timing, stalled_at: int | None = None) -> Wanted:
+        """With `stalled_at`, a customer has that many steps of the one pattern, and no more."""
+        vocabulary, patterns = named
+        taken, further = patterns, None
+        if stalled_at is not None:
+            if len(patterns) != 1 or stalled_at not in range(1, int(patterns.lengths[0])):
+                raise UsageError(
+                    f"{option('stalled_at')} needs one pattern, and the number of a step "
+                    "before its last, counted from 1."
+                )
+            taken, longer = (
+                Patterns(patterns.litemsets, Ragged.of([patterns.sequences[0][:steps].tolist()]))
+                for steps in (stalled_at, stalled_at + 1)
+            )
+            further = Selection.of(longer, timing)
+        names = vocabulary.ids(patterns), vocabulary.texts(patterns)
+        return cls(Selection.of(taken, timing), further, vocabulary.items, taken.lengths, *names)
 
-def patterns_named(tables: Tables, names: Sequence[str] | None) -> Patterns:
-    """Return the patterns with these ids or texts, or else all of the result's."""
-    if names is None:
-        return Vocabulary(tables.items).encode(tables.patterns["sequence"].combine_chunks())
-    lookup = ItemLookup(tables.items, tables.taxonomy)
-    named = (_stored(tables, name.strip()) or _typed(lookup, name) for name in names)
-    return Patterns.of({tuple(tuple(sorted(set(e))) for e in pattern) for pattern in named})
+    def matches(self, block: Block) -> Iterator[Found]:
+        """Yield the earliest matches, with every step traced."""
+        went_on = np.zeros(len(block.histories), np.bool_)
+        for found in find(block, self.not_taken) if self.not_taken else ():
+            went_on[found.histories] = True
+        for found in find(block, self.taken, trace=int(self.lengths.max(initial=1))):
+            yield Found(*(c[~went_on[found.histories]] for c in found)) if self.not_taken else found
 
 
-def match(tables: Tables, histories: Histories, patterns: Patterns) -> Frame:
-    """Return a row for each customer and pattern that they support.
-
-    Only the result's own period counts, so that the rows of a pattern add up to its freq.
-    """
-    histories = histories.within(tables.settings.since, tables.settings.until)
+def match(histories: Histories, wanted: Wanted) -> Frame:
+    """Return a row for each customer and pattern that they support."""
     histories.census.size.account.require_rows()
-    vocabulary, times = Vocabulary(tables.items), pa.list_(histories.clock.arrow_type)
-    selection = Selection.of(patterns, tables.settings.timing(histories.clock.instants))
-    ids, texts = vocabulary.ids(patterns), vocabulary.texts(patterns)
-    wanted = _Wanted(selection, vocabulary.items, patterns.lengths, ids, texts)
+    times = pa.list_(histories.clock.arrow_type)
     columns = {"pattern_id": pa.string(), "pattern": pa.string(), "begins": times, "times": times}
     schema = pa.schema({"customer": histories.store.customer_type, **columns})
     return histories.store.rows(partial(_match_rows, histories.view, wanted), schema)
 
 
 def _match_rows(
-    view: View, wanted: _Wanted, baskets: Baskets, _: pa.Table | None
+    view: View, wanted: Wanted, baskets: Baskets, _: pa.Table | None
 ) -> Iterator[pa.RecordBatch]:
     block, longest = view.block(wanted.items, baskets), int(wanted.lengths.max(initial=1))
     times = pa.array(block.times).cast(view.basket_clock.arrow_type)
-    for found in find(block, wanted.selection, trace=longest):
+    for found in wanted.matches(block):
         lengths = wanted.lengths[found.patterns]
         # Runs are traced from the last element back.
         runs = found.runs[:, ::-1][np.arange(longest)[::-1] < lengths[:, None]]
@@ -79,40 +89,3 @@ def _match_rows(
                 "times": pa.ListArray.from_arrays(starts, times.take(runs[:, 1])),
             }
         )
-
-
-def _stored(tables: Tables, name: str) -> list[list[int]] | None:
-    """Return the item codes of the pattern or rule with this id or text."""
-    for table in filter(None, (tables.patterns, tables.rules)):
-        for column in "pattern_id", "pattern":
-            if (place := pc.index(table[column], name).as_py()) >= 0:
-                row: dict[str, Any] = table.slice(place, 1).to_pylist()[0]
-                elements = row.get("sequence") or [*row["antecedent"], row["consequent"]]
-                items = tables.items["item"].combine_chunks()
-                return [places_in(pa.array(e, items.type), items).tolist() for e in elements]
-    return None
-
-
-def _typed(lookup: ItemLookup, name: str) -> list[list[int]]:
-    """Return the item codes of a pattern that is written as `a + b -> c` or `a b|c`."""
-
-    def codes(text: str, separators: Sequence[str]) -> list[int] | None:
-        if (code := lookup.find(text, "In the pattern")) is not None:
-            return [code]
-        for separator in separators:
-            parts = [part for part in text.split(separator) if part.strip()]
-            found = [codes(part, separators) for part in parts] if len(parts) > 1 else [None]
-            if None not in found:
-                return [code for part in found for code in part or ()]
-        return None
-
-    elements = []
-    for text in re.split(rf"{THEN.strip()}|->|\|", name):
-        if (element := codes(text, [AND, ",", " "])) is None:
-            unknown = next(part for part in text.split(AND) if not codes(part, [",", " "]))
-            raise UsageError(
-                f"In the pattern: {lookup.not_found(unknown, 'frequent item of this result')} "
-                "Give a pattern's id, or write it as in 'a + b -> c'."
-            )
-        elements.append(element)
-    return elements

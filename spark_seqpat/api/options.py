@@ -33,7 +33,15 @@ class ReadingKeywords(TypedDict, total=False):
     level: str | None
 
 
-class MiningKeywords(ReadingKeywords, total=False):
+class CountingKeywords(ReadingKeywords, total=False):
+    """How a log is read, and the time constraints."""
+
+    window: Duration | None
+    min_gap: Duration | None
+    max_gap: Duration | None
+
+
+class MiningKeywords(CountingKeywords, total=False):
     """How a log is read, and what is mined from it."""
 
     min_support: float | str | None
@@ -42,9 +50,6 @@ class MiningKeywords(ReadingKeywords, total=False):
     patterns: Literal["maximal", "closed", "all"] | None
     min_confidence: float | str | None
     links: bool | None
-    window: Duration | None
-    min_gap: Duration | None
-    max_gap: Duration | None
     min_length: int | None
     max_length: int | None
     max_items: int | None

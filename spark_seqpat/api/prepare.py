@@ -26,7 +26,7 @@ from spark_seqpat.model.account import counted
 from spark_seqpat.model.clock import Clock
 from spark_seqpat.model.errors import SeqpatWarning, UsageError
 from spark_seqpat.model.naming import option
-from spark_seqpat.model.reading_options import ReadingOptions
+from spark_seqpat.model.reading_options import Extras, ReadingOptions
 from spark_seqpat.model.tables import Tables
 from spark_seqpat.model.timing import Moment
 from spark_seqpat.reading.log import Log
@@ -40,7 +40,7 @@ if TYPE_CHECKING:
 # The command line reads files into a `Log`.
 Events: TypeAlias = "Table | PreparedHistories | Log"
 # The options that must be a result's own, if it is to be applied to prepared histories.
-_SHAPING = (
+SHAPING = (
     *("customer", "time", "item", "sequence", "item_separator", "where"),
     *("timezone", "basket", "missing", "levels", "level"),
 )
@@ -49,8 +49,8 @@ _SHAPING = (
 class PreparedHistories:
     """A log that has been read and sorted, and is kept on the executors.
 
-    `mine`, `evaluate`, `Result.predict` and `Result.match` take it in place of a DataFrame. Use it
-    in a `with` block, or call `unpersist` when you are done.
+    `mine`, `count`, `evaluate`, `Result.predict` and `Result.match` take it in place of a
+    DataFrame. Use it in a `with` block, or call `unpersist` when you are done.
     """
 
     def __init__(self, source: DataFrame, store: ClassicStore, histories: Histories) -> None:
@@ -75,7 +75,12 @@ class PreparedHistories:
 
 @lists_keywords(ReadingKeywords)
 def prepare(
-    df: Table, *, taxonomy: Table | None = None, **options: Unpack[ReadingKeywords]
+    df: Table,
+    *,
+    taxonomy: Table | None = None,
+    by: str | None = None,
+    value: str | None = None,
+    **options: Unpack[ReadingKeywords],
 ) -> PreparedHistories:
     """Read and sort a log once, so that many analyses can share it::
 
@@ -83,9 +88,9 @@ def prepare(
             loose = mine(histories, min_support=0.02)
             tight = mine(histories, min_support=0.005, max_gap="30d")
 
-    The options are those of `mine` that say how a log is read.
+    The options are those of `mine` that say how a log is read, and `by` and `value` of `count`.
     """
-    log, reading = Log(as_frame(df)), ReadingOptions.of(options)
+    log, reading = Log(as_frame(df)).with_extras(Extras(by, value)), ReadingOptions.of(options)
     with described(log.df.sparkSession, "preparing histories"):
         return sort_log(log, reading, taxonomy_of(log, taxonomy, reading))
 
@@ -168,19 +173,24 @@ def sorted_for_mining(
 
 @contextmanager
 def sorted_for_result(
-    events: Events, spark: SparkSession, result: Tables, period: tuple[Moment | None, ...]
+    events: Events,
+    spark: SparkSession,
+    result: Tables,
+    period: tuple[Moment | None, ...],
+    labelled: bool = False,
 ) -> Iterator[Histories]:
     """Yield the events as histories that are read as the result's own log was.
 
-    Rows outside the period, which is `since` and `until`, need not be read.
+    Rows outside the period, which is `since` and `until`, need not be read. Nor need labels.
     """
     log, spark = opened(events, spark)
     with ExitStack() as release, described(spark, "reading the log"):
         if isinstance(log, PreparedHistories):
             prepared = log
-            prepared.histories.options.refuse_other(result.settings, _SHAPING, "the result with")
+            prepared.histories.options.refuse_other(result.settings, SHAPING, "the result with")
         else:
-            options = replace(result.settings, since=period[0], until=period[1], label=None)
+            options = replace(result.settings, since=period[0], until=period[1])
+            options = options if labelled else replace(options, label=None)
             prepared = release.enter_context(sort_log(log, options, result.taxonomy, result.clock))
         yield prepared.histories.for_result(result.clock, result.taxonomy)
 

@@ -11,8 +11,9 @@ from urllib.parse import unquote
 from pyspark.sql import DataFrame, SparkSession
 
 from spark_seqpat.analysis.catalogue import Request, catalogue_of
-from spark_seqpat.analysis.match import match, patterns_named
+from spark_seqpat.analysis.match import match
 from spark_seqpat.analysis.predict import predict
+from spark_seqpat.api.match import matching, period_to_match
 from spark_seqpat.api.prepare import Events, sorted_for_result
 from spark_seqpat.api.tables import Table, as_frame
 from spark_seqpat.engines.files import Files
@@ -25,6 +26,7 @@ from spark_seqpat.reading.side_tables import read_earlier_offers
 from spark_seqpat.report.findings import finding_sentences
 from spark_seqpat.report.page import notebook_html, report_html
 from spark_seqpat.report.summary import headline
+from spark_seqpat.results.diff import changes_between
 from spark_seqpat.results.folder import ResultFolder, load_result
 
 
@@ -93,15 +95,25 @@ class Result:
             offers: DataFrame = predict(catalogue, histories, as_of, exclude)
         return offers
 
-    def match(self, df: Events, patterns: str | Sequence[str] | None = None) -> DataFrame:
+    def match(
+        self,
+        df: Events,
+        patterns: str | Sequence[str] | None = None,
+        *,
+        since: Moment | None = None,
+        until: Moment | None = None,
+        stalled_at: int | None = None,
+    ) -> DataFrame:
         """One row per customer and pattern that they support, with the times of the earliest match.
 
-        `patterns` are ids or texts such as "a + b -> c"; by default, all of this result's.
+        `patterns` are ids or texts such as "a + b -> c", of any items; by default, all of this
+        result's. `since` and `until` replace the result's own period. With `stalled_at=2`, the rows
+        are those of the customers who took the one pattern's first two steps, and not its third.
         """
-        wanted = patterns_named(self.tables, [patterns] if isinstance(patterns, str) else patterns)
-        period = self.tables.settings.since, self.tables.settings.until
-        with sorted_for_result(df, self._spark, self.tables, period) as histories:
-            matches: DataFrame = match(self.tables, histories, wanted)
+        names = [patterns] if isinstance(patterns, str) else patterns
+        period = period_to_match(self.tables, since, until)
+        with matching(df, self._spark, self.tables, names, period, stalled_at) as (log, _, wanted):
+            matches: DataFrame = match(log, wanted)
         return matches
 
     def __repr__(self) -> str:
@@ -121,3 +133,8 @@ class Result:
 def load(spark: SparkSession, path: str | PathLike[str]) -> Result:
     """Open a saved result."""
     return Result(spark, load_result(Files.of(spark), str(path)))
+
+
+def diff(old: Result, new: Result) -> DataFrame:
+    """The patterns that appeared, vanished or changed, with `by_chance` where that may be all."""
+    return to_frame(new._spark, changes_between(old.tables, new.tables))

@@ -7,10 +7,11 @@ from functools import partial
 from typing import Any
 
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
 from spark_seqpat.analysis.explain import Basket, explain
-from spark_seqpat.analysis.match import patterns_named
-from spark_seqpat.api.prepare import sorted_for_result
+from spark_seqpat.analysis.match import match
+from spark_seqpat.api.match import matching, period_to_match
 from spark_seqpat.api.result import Result
 from spark_seqpat.cli.inputs import Inputs
 from spark_seqpat.cli.terminal import print_table, say
@@ -48,7 +49,7 @@ def run_predict(result: str, given: dict[str, Any]) -> None:
         _preview(offers())
         return
     how = given["output_format"], bool(given["overwrite"]), inputs.paths(result)
-    with claimed_list(inputs.files, output, *how) as publish:
+    with claimed_list(inputs.files, output, *how, "customer,rank,item,") as publish:
         publish(offers())
     say(f"Saved in {shown(output)}.")
 
@@ -94,11 +95,23 @@ def _earlier_offers(inputs: Inputs, path: str, settings: Settings) -> DataFrame:
 def run_explain(result: str, name: str, given: dict[str, Any]) -> None:
     inputs = Inputs(given)
     tables = inputs.result(result)
-    pattern, settings = patterns_named(tables, [name]), tables.settings
-    log, period = inputs.log(replace(settings, label=None)), (settings.since, settings.until)
-    with sorted_for_result(log, inputs.spark, tables, period) as histories:
-        explanation = explain(tables, histories, pattern, given["customers"] or 3)
-    say(f"{explanation.pattern}: {counted(explanation.freq, 'customer')}.")
+    period, stalled_at = (
+        period_to_match(tables, given["since"], given["until"]),
+        given["stalled_at"],
+    )
+    log = inputs.log(replace(tables.settings, since=period[0], until=period[1]))
+    asked = tables, [name], period, stalled_at
+    with matching(log, inputs.spark, *asked, labelled=True) as (histories, named, wanted):
+        explanation = explain(histories, named, wanted, given["customers"] or 3)
+        if output := given["output"]:
+            how = given["output_format"], bool(given["overwrite"]), inputs.paths(result)
+            with claimed_list(inputs.files, output, *how, "customer,pattern,time") as publish:
+                rows = match(histories, wanted)
+                publish(rows.select("customer", "pattern", F.element_at("times", -1).alias("time")))
+    stalled = f" stalled at step {stalled_at}" if stalled_at else ""
+    say(f"{explanation.pattern}: {counted(explanation.freq, 'customer')}{stalled}.")
+    if output:
+        say(f"Saved in {shown(output)}.")
     say("A match may skip baskets, and a basket may hold more than its step needs.")
     for customer, baskets in explanation.histories:
         print()

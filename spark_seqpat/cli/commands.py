@@ -5,20 +5,25 @@ Each imports its own module only when it runs, so that --help and `show` start a
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import rich_click as click
 
 from spark_seqpat.cli.config import with_config
 from spark_seqpat.cli.options import (
+    COLUMNS,
     CONFIG,
+    CONSTRAINTS,
     FILES,
     MINING,
     MINING_CONFIG,
     OVERWRITE,
+    ROWS,
     SHARED_KEYS,
     SHOWN,
     SPARK,
+    Command,
     Flag,
     flags,
 )
@@ -29,6 +34,17 @@ OUTPUT: list[Flag] = [
     ("--limit", "N", f"Patterns to print. Default: {SHOWN}."),
     CONFIG,
 ]
+ROWS_OUT: list[Flag] = [
+    ("--output", "PATH", "A folder of parts, or one file if it ends in .csv."),
+    OVERWRITE,
+]
+
+
+def output_format(panel: str) -> Callable[[Command], Command]:
+    choice = click.Choice(["parquet", "csv"])
+    return click.option(
+        "--output-format", type=choice, default="parquet", panel=panel, help="Of a folder's parts."
+    )
 
 
 @click.command()
@@ -47,6 +63,43 @@ def mine(**given: Any) -> None:
     from spark_seqpat.cli.mine import run_mine
 
     run_mine(with_config(given))
+
+
+COUNTING: list[Flag] = [
+    ("--pattern", "TEXT", "As in 'a + b -> c', of any items. May be repeated."),
+    ("--from", "RESULT", "All of a result's patterns. Its settings are the defaults."),
+    ("--by", "COL", "Compare the segments of this column."),
+    ("--period", "PERIOD", "week, month or quarter: when customers completed it."),
+    ("--value", "SQL", "What a row is worth, as in 'Quantity * Price'."),
+]
+
+
+@click.command()
+@click.argument("input", nargs=-1)
+@flags(
+    {
+        "What to count": COUNTING,
+        "Columns": COLUMNS,
+        "Rows and times": ROWS,
+        "Time constraints and hierarchies": CONSTRAINTS,
+        "Reading files": FILES,
+        "Output": [*ROWS_OUT, ("--limit", "N", f"Rows to print. Default: {SHOWN}."), CONFIG],
+        "Spark": SPARK,
+    }
+)
+@output_format("Output")
+def count(**given: Any) -> None:
+    """Count given patterns as a funnel, by segment, by period and in money.
+
+    \b
+    seqpat count sales/ --config shop.toml --pattern 'tea -> cup' --period month
+    seqpat count sales/ --from result --by Country --output by-country.csv
+    """
+    from spark_seqpat.cli.count import run_count
+
+    # In the mining's file, these keys are about the result.
+    takes = given.keys() - {"output", "overwrite"}
+    run_count(with_config(given, takes))
 
 
 class _ManySplits(click.RichCommand):
@@ -116,8 +169,7 @@ LIST: list[Flag] = [
     ("--due-only/--any-time", None, "Leave out what is outside its usual wait."),
     ("--exclude", "FILE", "Earlier offers, with the columns customer and item."),
     ("--items", "ITEMS", "The products on offer, separated by commas. One gives its audience."),
-    ("--output", "PATH", "A folder of parts, or one file if it ends in .csv."),
-    OVERWRITE,
+    *ROWS_OUT,
 ]
 
 
@@ -125,13 +177,7 @@ LIST: list[Flag] = [
 @click.argument("result")
 @click.argument("input", nargs=-1)
 @flags({"The list": LIST, "Reading files": [*FILES, MINING_CONFIG], "Spark": SPARK})
-@click.option(
-    "--output-format",
-    type=click.Choice(["parquet", "csv"]),
-    default="parquet",
-    panel="The list",
-    help="Of a folder's parts.",
-)
+@output_format("The list")
 def predict(result: str, **given: Any) -> None:
     """List each customer's next items, from a result that has rules.
 
@@ -152,11 +198,16 @@ def predict(result: str, **given: Any) -> None:
 @click.argument("pattern")
 @flags(
     {
-        "Output": [("--customers", "N", "How many to show. Default: 3.")],
+        "Customers": [
+            ("--stalled-at", "N", "Those who took this many steps, and not the next."),
+            *ROWS[1:3],
+        ],
+        "Output": [("--customers", "N", "How many to show. Default: 3."), *ROWS_OUT],
         "Reading files": [*FILES, MINING_CONFIG],
         "Spark": SPARK,
     }
 )
+@output_format("Output")
 def explain(result: str, pattern: str, **given: Any) -> None:
     """Show a few customers' baskets, with a pattern's match marked.
 
@@ -164,6 +215,7 @@ def explain(result: str, pattern: str, **given: Any) -> None:
 
     \b
     seqpat explain result sales/ 'foundation -> walls -> roof'
+    seqpat explain result sales/ 'walls -> roof' --stalled-at 1 --output audience.csv
     """
     from spark_seqpat.cli.apply import run_explain
 

@@ -40,8 +40,9 @@ def with_config(options: dict[str, Any], takes: Collection[str] | None = None) -
     written = {key.replace("-", "_"): value for key, value in written.items()}
     context = click.get_current_context()
     parameters = {p.name: p for p in context.command.params if p.name in options}
-    mine = cast(click.Group, context.find_root().command).commands["mine"]
-    known = {str(parameter.name) for parameter in [*mine.params, *parameters.values()]} - {"config"}
+    commands = cast(click.Group, context.find_root().command).commands
+    shared = [*commands["mine"].params, *commands["count"].params]
+    known = {str(parameter.name) for parameter in [*shared, *parameters.values()]} - {"config"}
     refuse_unknown(written, sorted(known), f"key in {path} named")
     taken = options.keys() if takes is None else options.keys() & set(takes)
     written = {key: value for key, value in written.items() if key in taken}

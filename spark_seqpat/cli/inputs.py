@@ -11,7 +11,7 @@ from pyspark.sql import DataFrame
 from spark_seqpat.cli.places import Places
 from spark_seqpat.model.errors import UsageError
 from spark_seqpat.model.paths import TABLE, local_path, may_be_local
-from spark_seqpat.model.reading_options import ReadingOptions
+from spark_seqpat.model.reading_options import Extras, ReadingOptions
 from spark_seqpat.model.settings import Settings
 from spark_seqpat.reading.formats import is_read_from_files, read_source
 from spark_seqpat.reading.joins import Join, read_joined
@@ -56,23 +56,31 @@ class Inputs(Places):
 
     def mining_options(self) -> dict[str, Any]:
         """The keywords for `mine`, checked before Spark is started."""
+        options = self.given_options()
+        Settings.of(options).check_taxonomy(given=bool(self.options["taxonomy"]))
+        return options
+
+    def given_options(self) -> dict[str, Any]:
         options = {name: self.options.get(name) for name in Settings.names()}
         options["missing"] = options["missing"] or None
+        options["time"] = options["time"] or None
         paths = self.source.paths
         is_spmf = self.source.format == "spmf" or bool(paths and all(map(_may_be_spmf, paths)))
         if is_spmf and not any(options[name] for name in ("customer", "time", "item", "sequence")):
             options["sequence"] = SEQUENCE
-        Settings.of(options).check_taxonomy(given=bool(self.options["taxonomy"]))
         return options
 
-    def log(self, options: ReadingOptions) -> Log:
+    def log(self, options: ReadingOptions, extras: Extras | None = None) -> Log:
         """A file that lacked a column of --where would lose all its rows to that condition."""
+        by, value = extras or Extras()
         names = (
             options.customer,
             *options.time_columns,
             options.item,
             options.label,
             options.sequence,
+            by,
+            *columns_in(value, "value"),
         )
         wanted = list(dict.fromkeys([*filter(None, names), *columns_in(options.where)]))
         source, pairs = self.source, zip(self.options["join"], self.options["on"], strict=False)

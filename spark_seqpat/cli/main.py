@@ -20,7 +20,7 @@ from spark_seqpat.model.naming import as_flags
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
 @click.rich_config({"max_width": 110, "commands_before_options": True})
-@click.command_panel("Mine", commands=["mine", "generate"])
+@click.command_panel("Mine", commands=["mine", "count", "generate"])
 @click.command_panel("Look at a result", commands=["show", "report", "diff", "explain"])
 @click.command_panel("Act on it", commands=["predict", "evaluate"])
 @click.version_option(__version__, prog_name="seqpat")
@@ -34,7 +34,7 @@ def seqpat() -> None:
 
 
 for command in (
-    *(commands.mine, commands.evaluate, commands.generate),
+    *(commands.mine, commands.count, commands.evaluate, commands.generate),
     *(stored.show, stored.diff, stored.report),
     *(commands.predict, commands.explain),
 ):

@@ -14,9 +14,9 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 Flag = tuple[str, str | None, str]
 
 SHOWN = 20
-REPEATABLE = ("--time", "--missing", "--join", "--on")
+REPEATABLE = ("--time", "--missing", "--join", "--on", "--pattern")
 # A second of these is meant as an addition, and must not quietly replace the first.
-_ONCE = ("COL", "COLS", "SQL", "ITEM", "ITEMS", "FILE")
+_ONCE = ("COL", "COLS", "SQL", "ITEM", "ITEMS", "FILE", "RESULT")
 
 # Each flag is its name, the word for its value (None for a switch), and its help.
 COLUMNS: list[Flag] = [

@@ -114,30 +114,31 @@ def diff(
         say("There is no earlier result to compare with.")
         return
     old = inputs.result(old_path)
-    if differing := comparison.differing_settings(old, new):
-        say(f"Note: the two were mined with different {', '.join(differing)}.")
-    changes = comparison.diff(old, new)
+    changes = comparison.changes_between(old, new)
     if output:
         export(changes, "csv", text := io.StringIO())
-        write_text(inputs.files, output, text.getvalue(), signature=",".join(changes.column_names))
+        write_text(inputs.files, output, text.getvalue(), signature="change,pattern,")
     if text_format != "table":
         export(changes, text_format, sys.stdout)
         return
     kinds = {kind: changes.filter(pc.field("change") == kind) for kind in comparison.CHANGES}
     counts = ", ".join(f"{len(rows):,} {kind}" for kind, rows in kinds.items() if len(rows))
     say(f"Since {shown(old_path)}: {counts or 'no change'}.")
-    top = pa.concat_tables(rows.slice(0, limit or 10) for rows in kinds.values()).to_pylist()
-    print_table(
-        ["change", "was", "now", "pattern"],
-        (
-            [
-                row["change"],
-                *(row[s] and percent(row[s]) for s in ("old_support", "new_support")),
-                row["pattern"],
-            ]
-            for row in top
-        ),
-    )
+    if len(changes):
+        by_chance = pc.sum(changes["by_chance"]).as_py() or 0
+        say(f"Chance alone would explain {by_chance:,} of these {len(changes):,}.")
+    top = pa.concat_tables(rows.slice(0, limit or 10) for rows in kinds.values())
+    # The real ones come first, whatever their kind.
+    rows = sorted(top.to_pylist(), key=lambda row: bool(row["by_chance"]))
+    print_table(["change", "was", "now", "by chance", "pattern"], map(_change_cells, rows))
+
+
+def _change_cells(row: dict[str, Any]) -> list[str]:
+    sign = "≤" if row["change"] in ("appeared", "vanished") else "≥"
+    missing = "?" if row["bound"] is None else f"{sign} {percent(row['bound'])}"
+    was, now = (percent(row[s]) if row[s] else missing for s in ("old_support", "new_support"))
+    chance = {True: "may be", False: "no", None: "?"}[row["by_chance"]]
+    return [row["change"], was, now, chance, row["pattern"]]
 
 
 @click.command()

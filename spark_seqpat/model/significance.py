@@ -16,13 +16,13 @@ FALSE_DISCOVERY_RATE = 0.05
 Z_95 = 1.959963984540054
 
 
-def poisson_tail(seen: Ints, expected: Floats) -> Floats:
+def poisson_tail(seen: Ints | Floats, expected: Floats) -> Floats:
     """Return the chance of seeing this many or more.
 
     >>> poisson_tail(np.array([0, 1, 8]), np.array([2.0, 2.0, 2.0])).round(4).tolist()
     [1.0, 0.8647, 0.0011]
     """
-    return np.where(seen > 0, _special().gammainc(np.maximum(seen, 1), expected), 1.0)
+    return np.where(seen > 0, _special().gammainc(np.where(seen > 0, seen, 1), expected), 1.0)
 
 
 def least_mean(seen: Ints, tests: int) -> Floats:

@@ -57,6 +57,12 @@ class Tables:
     def clock(self) -> Clock:
         return self.manifest.clock
 
+    @property
+    def least_freq(self) -> int:
+        """The freq that a pattern needed. Top-k ends at a threshold of its own."""
+        reached = pc.min(self.patterns["freq"]).as_py() if self.settings.top_k else None
+        return int(reached or self.manifest.min_count)
+
     def check(self) -> None:
         """Raise a ValueError unless the tables are whole, and are those of the manifest."""
         for name, columns in COLUMNS.items():

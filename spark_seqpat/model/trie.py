@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_seqpat.model.ragged import Ints, Ragged, changes, starts_of
+from spark_seqpat.model.ragged import Ints, Ragged, changes, owners_of, starts_of
 
 
 class Trie(NamedTuple):
@@ -23,6 +23,16 @@ class Trie(NamedTuple):
     @property
     def nodes(self) -> int:
         return len(self.symbols)
+
+    def paths(self, nodes: Ints, depths: Ints) -> Ragged:
+        """Return the nodes on the way to each of these, which lies `depths` symbols deep."""
+        starts, rows = starts_of(depths), np.arange(len(nodes))
+        paths, parents = np.empty(starts[-1], np.int32), owners_of(self.children)
+        for above in range(self.depth):
+            paths[starts[rows + 1] - 1 - above] = nodes
+            goes_on = nodes >= self.alphabet
+            nodes, rows = parents[nodes[goes_on] - self.alphabet], rows[goes_on]
+        return Ragged(starts, paths)
 
 
 def build_trie(rows: Ragged, alphabet: int) -> tuple[Trie, Ints]:

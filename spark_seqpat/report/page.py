@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cache
+from typing import TYPE_CHECKING
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -11,8 +12,12 @@ from spark_seqpat.model.settings import Settings
 from spark_seqpat.model.tables import Tables, is_finding
 from spark_seqpat.report import summary
 from spark_seqpat.report.content import Content
+from spark_seqpat.report.counts import sections
 from spark_seqpat.report.findings import finding_sentences
 from spark_seqpat.report.origin import gap_words, origin_sentences, shown_filter
+
+if TYPE_CHECKING:
+    from spark_seqpat.analysis.count import Counted
 
 TITLE = "What customers buy, in order"
 MOST_BYTES = 4_500_000
@@ -33,7 +38,7 @@ def report_html(tables: Tables) -> str:
                 instants=tables.clock.instants,
                 findings=None if tables.links is None else int(is_finding(tables.links).sum()),
                 several=summary.several_steps(tables),
-                least=summary.least_freq(tables),
+                least=tables.least_freq,
                 advice=summary.advice(tables),
                 course=summary.course_sentence(tables),
                 origin=origin_sentences(tables),
@@ -59,6 +64,10 @@ def notebook_html(tables: Tables) -> str:
             top=tables.patterns.slice(0, 10).to_pylist(),
         )
     )
+
+
+def counts_html(counted: Counted) -> str:
+    return _environment().get_template("counts.html").render(sections=sections(counted, 10))
 
 
 def _options(settings: Settings) -> dict[str, object]:

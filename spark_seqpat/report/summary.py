@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pyarrow.compute as pc
 
-from spark_seqpat.model.account import counted, is_outsized
+from spark_seqpat.model.account import Account, counted, is_outsized
 from spark_seqpat.model.naming import option
 from spark_seqpat.model.tables import Tables, steps
 
@@ -12,7 +12,7 @@ from spark_seqpat.model.tables import Tables, steps
 def headline(tables: Tables) -> str:
     manifest = tables.manifest
     kind = "" if manifest.kind == "all" else f"{manifest.kind} "
-    least = least_freq(tables)
+    least = tables.least_freq
     return (
         f"{counted(manifest.patterns, kind + 'pattern')}, {several_steps(tables):,} of several "
         f"steps, each shared by at least {least:,} of {counted(manifest.customers, 'customer')} "
@@ -21,16 +21,21 @@ def headline(tables: Tables) -> str:
     )
 
 
+def used_sentence(rows: Account) -> str:
+    skipped = f"; skipped {rows.describe_skipped()}" if rows.skipped else ""
+    alone = (
+        f" {counted(n, 'row')} had no partner in {t}." for t, n in rows.without_partner.items()
+    )
+    return f"Read {counted(rows.read, 'row')} and used {rows.used:,}{skipped}.{''.join(alone)}"
+
+
 def rows_sentence(tables: Tables) -> str:
     manifest, rows = tables.manifest, tables.manifest.rows
-    skipped = f"; skipped {rows.describe_skipped()}" if rows.skipped else ""
-    sentences = [f"Read {counted(rows.read, 'row')} and used {rows.used:,}{skipped}."]
+    sentences = [used_sentence(rows)]
     if period := [option(name) for name in manifest.not_read if name != "where"]:
         sentences.append(f"Rows outside {' and '.join(period)} were not read.")
     if "where" in manifest.not_read:
         sentences.append(f"Folders that {option('where')} rules out were not read.")
-    for table, alone in rows.without_partner.items():
-        sentences.append(f"{counted(alone, 'row')} had no partner in {table}.")
     if manifest.items_without_group:
         sentences.append(f"Items with no group in the taxonomy: {manifest.items_without_group:,}.")
     largest = manifest.largest_customer_rows or 0
@@ -68,12 +73,6 @@ def advice(tables: Tables) -> str | None:
 
 def several_steps(tables: Tables) -> int:
     return pc.sum(pc.greater(steps(tables.patterns), 1)).as_py() or 0
-
-
-def least_freq(tables: Tables) -> int:
-    """Top-k ends at a threshold of its own."""
-    reached = pc.min(tables.patterns["freq"]).as_py() if tables.settings.top_k else None
-    return int(reached or tables.manifest.min_count)
 
 
 def percent(share: float) -> str:

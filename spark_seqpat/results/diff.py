@@ -2,23 +2,33 @@
 
 from __future__ import annotations
 
+import warnings
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_seqpat.algorithms.maximal import contained_in
-from spark_seqpat.model.naming import flag
+from spark_seqpat.model.errors import SeqpatWarning
+from spark_seqpat.model.naming import option
+from spark_seqpat.model.ragged import Mask
+from spark_seqpat.model.settings import ITEM_FILTERS
+from spark_seqpat.model.significance import FALSE_DISCOVERY_RATE, Floats, q_values, two_sided
 from spark_seqpat.model.tables import Tables
 from spark_seqpat.model.vocabulary import Vocabulary
 
 # A maximal or closed pattern also leaves the list when a longer one comes to contain it, and joins
 # it when that one goes. Neither means that customers stopped or started buying it.
 CHANGES = ("appeared", "vanished", "rose", "fell", "absorbed", "uncovered")
+_FILTERS = {*ITEM_FILTERS, "min_length", "max_length", "max_items", "no_repeats", "levels", "level"}
 _TEXT = pa.list_(pa.list_(pa.large_string()))
 
 
-def diff(old: Tables, new: Tables) -> pa.Table:
-    """One row per pattern that changed: by kind of change, and the largest first."""
+def changes_between(old: Tables, new: Tables) -> pa.Table:
+    """One row per pattern that changed: by kind of change, the real ones and the largest first."""
+    if differing := _differing_settings(old, new):
+        said = f"The two were mined with different {', '.join(map(option, differing))}."
+        warnings.warn(said, SeqpatWarning, stacklevel=3)
     before, after = (
         tables.patterns.select(["pattern_id", "freq", "support"])
         .rename_columns(["pattern_id", f"{side}_freq", f"{side}_support"])
@@ -53,12 +63,43 @@ def diff(old: Tables, new: Tables) -> pa.Table:
             },
         }
     )
-    keys = pa.table({"kind": kind, "size": -np.abs(now - was), "pattern": table["pattern"]})
+    # A pattern may also be missing because a filter left it out, and then nothing is known of it.
+    is_unknown = ((was == 0) | (now == 0)) & bool(_FILTERS.intersection(differing))
+    bound, q_value = _bounds_and_q_values((old, new), (was, now), inside, is_unknown)
+    by_chance = q_value > FALSE_DISCOVERY_RATE
+    table = table.append_column("bound", pa.array(bound, mask=np.isnan(bound) | is_unknown))
+    table = table.append_column("q_value", pa.array(q_value, mask=is_unknown))
+    table = table.append_column("by_chance", pa.array(by_chance, mask=is_unknown))
+    keys = pa.table(
+        {"kind": kind, "chance": by_chance, "size": -np.abs(now - was), "pattern": table["pattern"]}
+    )
     order = pc.sort_indices(keys, [(name, "ascending") for name in keys.column_names]).to_numpy()
     return table.take(order[kind[order] >= 0])
 
 
-def differing_settings(old: Tables, new: Tables) -> list[str]:
+def _bounds_and_q_values(
+    results: tuple[Tables, Tables], supports: tuple[Floats, Floats], inside: Mask, is_unknown: Mask
+) -> tuple[Floats, Floats]:
+    """Return the support that a missing pattern has at most, or if it is hidden `inside` another,
+    at least. The test of two shares takes whichever support is nearest to the other side's."""
+    sizes, bound, nearest = (
+        [r.manifest.customers for r in results],
+        np.full(len(inside), np.nan),
+        [],
+    )
+    for result, ours, theirs in zip(results, supports, supports[::-1], strict=True):
+        limit = (result.least_freq - ~inside) / result.manifest.customers
+        bound = np.where(ours == 0, limit, bound)
+        closest = np.where(inside, np.maximum(limit, theirs), np.minimum(limit, theirs))
+        nearest.append(np.where(ours == 0, closest, ours))
+    pooled, step = np.average(nearest, axis=0, weights=sizes), 1 / sizes[0] + 1 / sizes[1]
+    # Half a customer on each side is Yates's correction.
+    gap = np.maximum(np.abs(nearest[1] - nearest[0]) - step / 2, 0)
+    z = gap / np.sqrt(np.maximum(pooled * (1 - pooled) * step, 1e-300))
+    return bound, q_values(np.where(is_unknown, 1.0, two_sided(z)))
+
+
+def _differing_settings(old: Tables, new: Tables) -> list[str]:
     """The options that make two results hard to compare."""
     harmless = (
         "since",
@@ -71,7 +112,7 @@ def differing_settings(old: Tables, new: Tables) -> list[str]:
         "links",
     )
     was, now = old.settings.as_json(), new.settings.as_json()
-    return [flag(name) for name in was if was[name] != now[name] and name not in harmless]
+    return [name for name in was if was[name] != now[name] and name not in harmless]
 
 
 def _inside(tables: Tables, other: Tables) -> np.ndarray:

@@ -1,11 +1,16 @@
-"""Publishing a DataFrame, such as a list of predictions: as a folder of parts, or as one file."""
+"""Publishing rows, such as a list of predictions: as a folder of parts, or as one file."""
 
 from __future__ import annotations
 
+import io
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import TypeAlias
+from uuid import uuid4
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
@@ -14,12 +19,14 @@ from spark_seqpat.engines.files import Files
 from spark_seqpat.model.paths import shown
 from spark_seqpat.model.spreadsheets import FORMULA
 from spark_seqpat.results.destination import our_folder
+from spark_seqpat.results.exports import export
 from spark_seqpat.results.publish import RUNS, Claim, Output
 from spark_seqpat.results.single_file import claimed_file
 
 MARKER, DONE = "_SEQPAT_LIST", "_SUCCESS"
 _SPARK_PART = re.compile(r"part-\d{5}-[0-9a-f-]{36}-c\d+\..+")
-Publish = Callable[[DataFrame], None]
+Rows: TypeAlias = DataFrame | pa.Table
+Publish = Callable[[Rows], None]
 
 
 def claim_parts(
@@ -36,7 +43,7 @@ def claim_parts(
 
     claim = Claim(Output(files, shown(path), folder, DONE, runs, older), overwrite)
 
-    def publish(rows: DataFrame) -> None:
+    def publish(rows: Rows) -> None:
         def staged(stage: str, _: str) -> list[str]:
             parts = _write(files, rows, stage, file_format)
             files.write(f"{stage}/{DONE}")
@@ -49,28 +56,32 @@ def claim_parts(
 
 @contextmanager
 def claimed_list(
-    files: Files, path: str, file_format: str, overwrite: bool, inputs: Iterable[str]
+    files: Files, path: str, file_format: str, overwrite: bool, inputs: Iterable[str], header: str
 ) -> Iterator[Publish]:
-    """A path that ends in .csv is one file, and any other a folder of parts."""
+    """A path that ends in .csv is one file, and any other a folder of parts.
+
+    A file is replaced only if it begins with this `header`.
+    """
     if not path.lower().endswith(".csv"):
         yield claim_parts(files, path, file_format, overwrite, inputs)
         return
 
-    def write_one(rows: DataFrame, staged: str) -> None:
-        rows, folder = (
-            rows.repartition(1).sortWithinPartitions("customer", "rank"),
-            f"{staged}.parts",
-        )
+    def write_one(rows: Rows, staged: str) -> None:
+        if not isinstance(rows, pa.Table):
+            rows = rows.repartition(1).sortWithinPartitions(*rows.columns[:2])
+        folder = f"{staged}.parts"
         (part,) = _write(files, rows, folder, "csv")
         files.move(f"{folder}/{part}", staged)
 
-    with claimed_file(files, path, overwrite, "customer,rank,item,", inputs) as publish:
+    with claimed_file(files, path, overwrite, header, inputs) as publish:
         yield lambda rows: publish(lambda staged: write_one(rows, staged))
 
 
-def _write(files: Files, rows: DataFrame, folder: str, file_format: str) -> list[str]:
+def _write(files: Files, rows: Rows, folder: str, file_format: str) -> list[str]:
     """Return the names of the parts."""
-    if file_format == "parquet":
+    if isinstance(rows, pa.Table):
+        files.write(f"{folder}/part-00000-{uuid4()}-c000.{file_format}", _bytes(rows, file_format))
+    elif file_format == "parquet":
         rows.write.parquet(folder, mode="overwrite")
     else:
         texts = [field.name for field in rows.schema if isinstance(field.dataType, T.StringType)]
@@ -81,3 +92,11 @@ def _write(files: Files, rows: DataFrame, folder: str, file_format: str) -> list
         }
         rows.write.options(header=True, escape='"', **times).csv(folder, mode="overwrite")
     return [entry.name for entry in files.children(folder) if entry.name.startswith("part-")]
+
+
+def _bytes(table: pa.Table, file_format: str) -> bytes | memoryview:
+    if file_format == "parquet":
+        pq.write_table(table, sink := pa.BufferOutputStream(), store_schema=False)
+        return memoryview(sink.getvalue())
+    export(table, "csv", text := io.StringIO())
+    return text.getvalue().encode()

@@ -6,11 +6,10 @@ import pytest
 import in_memory
 from spark_seqpat import SeqpatWarning, UsageError
 from spark_seqpat.analysis.catalogue import Request, catalogue_of
-from spark_seqpat.analysis.match import patterns_named
 from spark_seqpat.analysis.mining import mine_histories
+from spark_seqpat.analysis.named import typed_patterns
 from spark_seqpat.model.passes import PassLog
 from spark_seqpat.model.taxonomy import build_taxonomy
-from spark_seqpat.model.vocabulary import Vocabulary
 from spark_seqpat.results.browse import View, browse
 
 LABELS = {"1": "Green tea", "2": "Milk, whole", "3": "Mug", "4": "Mug", "5": "Caviar"}
@@ -36,8 +35,8 @@ def test_every_option_and_method_takes_an_id_or_a_label(name):
     assert texts(mine(starts_with=name).patterns) == ["Milk, whole → Mug (3) → Mug (4)"]
     assert texts(browse(tables, View(ends_with=name, min_length=2))) == ["Green tea → Milk, whole"]
     assert set(catalogue_of(tables, Request(items=[name])).offers.items) == {1}
-    pattern = patterns_named(tables, [f"green tea -> {name}"])
-    assert Vocabulary(tables.items).texts(pattern).to_pylist() == ["Green tea → Milk, whole"]
+    vocabulary, pattern = typed_patterns([f"green tea -> {name}"], tables.items, None, tables)
+    assert vocabulary.texts(pattern).to_pylist() == ["Green tea → Milk, whole"]
 
 
 def test_a_group_is_named_by_its_path_or_its_own_name():
@@ -60,7 +59,7 @@ def test_a_name_that_is_ambiguous_or_unknown_is_refused(name, message):
         lambda: mine(containing=name),
         lambda: browse(mine(), View(containing=name)),
         lambda: catalogue_of(mine(), Request(items=[name])),
-        lambda: patterns_named(mine(), [f"1 -> {name}"]),
+        lambda: typed_patterns([f"1 -> {name}"], mine().items, None, None),
     ):
         with pytest.raises(UsageError, match=message):
             attempt()

@@ -18,8 +18,9 @@ from logs import as_tuple
 from spark_seqpat import UsageError
 from spark_seqpat.analysis.backtest import METHODS, score_split
 from spark_seqpat.analysis.catalogue import Request, catalogue_of
-from spark_seqpat.analysis.match import match, patterns_named
+from spark_seqpat.analysis.match import Wanted, match
 from spark_seqpat.analysis.mining import mine_histories
+from spark_seqpat.analysis.named import patterns_of
 from spark_seqpat.analysis.predict import predict
 from spark_seqpat.kernels import walk
 from spark_seqpat.model.passes import PassLog
@@ -90,7 +91,9 @@ def test_each_match_is_valid_and_ends_earliest_and_they_add_up_to_freq(histories
     prepared = in_memory.histories_of(histories, tables.settings)
     by_id = {row["pattern_id"]: as_tuple(row["sequence"]) for row in tables.patterns.to_pylist()}
     matched = []
-    for row in match(tables, prepared, patterns_named(tables, None)).to_pylist():
+    for row in match(
+        prepared, Wanted.of(patterns_of(tables), tables.settings.timing(False))
+    ).to_pylist():
         pattern, runs = (
             by_id[row["pattern_id"]],
             list(zip(row["begins"], row["times"], strict=True)),

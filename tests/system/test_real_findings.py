@@ -1,4 +1,4 @@
-"""Findings on the public data, without a JVM."""
+"""Findings and comparisons on the public data, without a JVM."""
 
 import os
 from pathlib import Path
@@ -8,9 +8,13 @@ import pandas as pd
 import pytest
 
 import in_memory
+from spark_seqpat.analysis.count import count_patterns
 from spark_seqpat.analysis.mining import mine_histories
+from spark_seqpat.analysis.named import patterns_of
 from spark_seqpat.model.passes import PassLog
+from spark_seqpat.model.reading_options import Extras
 from spark_seqpat.model.tables import is_finding
+from spark_seqpat.model.timing import Timing
 
 pytestmark = pytest.mark.system
 
@@ -72,3 +76,27 @@ def test_baby_food_leads_and_ordinary_milk_does_not(journey):
 def test_swapped_baskets_have_next_to_no_findings(request, log, options):
     links = links_of(swapped(request.getfixturevalue(log)), **options)
     assert is_finding(links).sum() <= len(links) / 1000 > 100
+
+
+def test_segments_that_differ_only_in_how_much_they_shop_are_not_flagged(journey):
+    log = journey[journey.customer % 2 == 0]
+    settings = in_memory.settings_of(min_support="30%", patterns="all", max_items=2)
+    result = mine_histories(in_memory.prepare(dict(log), settings), settings, PassLog())
+
+    def compared(segments, log=log):
+        histories = in_memory.prepare(
+            {**log, "by": log.customer.map(segments).astype(str)}, settings
+        )
+        return count_patterns(
+            histories, patterns_of(result), Timing(), Extras("by"), None, PassLog()
+        ).table
+
+    items, trips = log.groupby("customer").size(), log.groupby("customer").time.nunique()
+    coin = pd.Series(np.random.default_rng(0).random(len(items)) < 0.5, items.index)
+    for segments in coin, items > items.median(), trips > trips.median():
+        q_values = compared(segments)["q_value"].to_numpy()
+        assert np.mean(q_values <= 0.05) <= 0.01 < len(q_values) / 100_000
+
+    spared = log.customer.map(coin) & (log["item"] == "BANANAS") & (log.customer % 3 == 0)
+    first = compared(coin, log[~spared]).sort_by("q_value")[:20].to_pylist()
+    assert all("BANANAS" in row["pattern"] and row["q_value"] < 0.05 for row in first)

@@ -1,0 +1,219 @@
+import math
+import random
+from collections import Counter, defaultdict
+from datetime import datetime, timedelta
+
+import pyarrow as pa
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+import brute_force
+import in_memory
+import strategies as some
+from spark_seqpat import InputError, LimitError
+from spark_seqpat.analysis import cells, compare, count
+from spark_seqpat.analysis.match import Wanted, match
+from spark_seqpat.analysis.named import listed_patterns
+from spark_seqpat.kernels import cells as kernels
+from spark_seqpat.kernels import walk
+from spark_seqpat.model.passes import PassLog
+from spark_seqpat.model.reading_options import Extras
+from spark_seqpat.results.diff import changes_between
+
+MONDAY = datetime(2024, 1, 1)
+elements = st.sets(st.sampled_from(["a", "b", "c", "absent", some.X]), min_size=1, max_size=2)
+patterns = st.lists(elements.map(lambda e: tuple(sorted(e))), min_size=1, max_size=3).map(tuple)
+
+
+def counted(rows, wanted, by=None, period=None, value=None, groups=None, **options):
+    """`rows` are (customer, day, items, segment, value)."""
+    settings = in_memory.settings_of(groups, min_count=1, **options)
+    columns = dict(
+        zip(
+            ("customer", "time", "item", "by", "value"),
+            map(list, zip(*rows, strict=True)),
+            strict=True,
+        )
+    )
+    columns["time"] = [MONDAY + timedelta(days=day) for day in columns["time"]]
+    columns |= {
+        "by": pa.array(columns["by"], pa.string()),
+        "value": pa.array(columns["value"], "double"),
+    }
+    histories = in_memory.prepare(columns, settings, in_memory.taxonomy_of(groups))
+    named = listed_patterns(pa.array([[list(e) for e in p] for p in wanted]), histories)
+    timing = settings.timing(True)
+    return count.count_patterns(
+        histories, named, timing, Extras(by, value), period, PassLog()
+    ).table
+
+
+def segment_of(rows):
+    having = [(-day, segment) for _, day, _, segment, _ in rows if segment is not None]
+    return min(having, default=(0, None))[1]
+
+
+def mantel_haenszel(strata):
+    """From (ours with it, ours, others with it, others) for each band."""
+    strata = [(a, n, c, m, n + m) for a, n, c, m in strata if n + m]
+    top, bottom = (
+        sum(a * m / t for a, _, _, m, t in strata),
+        sum(c * n / t for _, n, c, _, t in strata),
+    )
+    if not (top and bottom):
+        return [math.inf if top else 0 if bottom else None, None, None]
+    spread = sum((a + c) * n * m / t**2 - a * c / t for a, n, c, m, t in strata)
+    reach = math.exp(1.9599639845 * math.sqrt(max(spread, 0) / top / bottom))
+    return [top / bottom, top / bottom / reach, top / bottom * reach]
+
+
+@pytest.mark.parametrize("how", ["walked", "in large cells", "cramped"])
+@given(
+    some.histories, st.lists(patterns, min_size=1, max_size=4, unique=True), some.gaps,
+    st.booleans(), st.booleans(), st.booleans(), st.randoms(use_true_random=False),
+)  # fmt: skip
+def test_every_column(monkeypatch, how, histories, wanted, gaps, by, weekly, mixed_levels, rng):
+    monkeypatch.setattr(cells, "ITEM_BANDS", 1)
+    monkeypatch.setattr(cells, "BASKET_BANDS", 1)
+    monkeypatch.setattr(kernels, "LARGE_CELL", 2 if how == "in large cells" else 99)
+    if how == "cramped":
+        for module, name in (
+            (count, "CELL_COUNTS"),
+            (count, "VALUES"),
+            (compare, "PIECE"),
+            (kernels, "HELD"),
+            (walk, "LONG"),
+        ):
+            monkeypatch.setattr(module, name, 5)
+    rows = [
+        (customer, day, part, rng.choice(["x", "y", None]), rng.choice([1.25, -3.1, 7e6, None]))
+        for customer, baskets in enumerate(histories)
+        for day, items in baskets
+        for part in rng.choice([[sorted(items)], [[item] for item in [*sorted(items), min(items)]]])
+    ]
+    groups, period_of = some.GROUPS if mixed_levels else {}, lambda day: day // 7 * weekly
+    options = {name: f"{days}d" for name, days in gaps.items()}
+    rng.shuffle(rows)
+    table = counted(
+        rows, wanted, by and "by", (weekly and "week") or None, "value", groups, **options
+    )
+
+    own = [[row for row in rows if row[0] == customer] for customer in range(len(histories))]
+    segments = [segment_of(mine) if by else None for mine in own]
+    bands = [
+        (sum(len(row[2]) for row in mine).bit_length(), len(baskets).bit_length())
+        for mine, baskets in zip(own, histories, strict=True)
+    ]
+    active = [{period_of(day) for day, _ in baskets} for baskets in histories]
+    periods = range(min(map(min, active)), max(map(max, active)) + 1)
+    found = iter(table.to_pylist())
+    for pattern in wanted:
+        ends = []
+        for baskets in brute_force.extended(histories, groups):
+            runs = brute_force.valid_runs(pattern, baskets, brute_force.gaps_of(gaps))
+            ends.append(
+                [min(step, key=lambda run: (run[1], -run[0]), default=None) for step in runs]
+            )
+        for segment in sorted(set(segments), key=lambda s: (s is None, s)):
+            for period in periods:
+                row, strata, steps, value = next(found), defaultdict(Counter), [0] * len(pattern), 0
+                for c in (c for c in range(len(histories)) if period in active[c]):
+                    done = [run is not None and period_of(run[1]) == period for run in ends[c]]
+                    side = 0 if segments[c] == segment else 2
+                    strata[bands[c]].update({side: done[-1], side + 1: 1})
+                    if side == 0:
+                        steps = [a + b for a, b in zip(steps, done, strict=True)]
+                        value += done[-1] and sum(
+                            worth or 0
+                            for _, day, items, _, worth in own[c]
+                            if ends[c][-1][0] <= day <= ends[c][-1][1]
+                            and brute_force.with_groups(items, groups) & set(pattern[-1])
+                        )
+                customers = sum(stratum[1] for stratum in strata.values())
+                assert (row.get("segment"), row["steps"], row["freq"]) == (
+                    segment,
+                    steps,
+                    steps[-1],
+                )
+                assert (row["customers"], row["value"]) == (
+                    customers,
+                    pytest.approx(value, abs=1e-6),
+                )
+                assert row["support"] == (steps[-1] / customers if customers else None)
+                assert row.get("period", MONDAY.date()) == (MONDAY + timedelta(weeks=period)).date()
+                if by:
+                    ratios = mantel_haenszel([[s[i] for i in range(4)] for s in strata.values()])
+                    assert [row["ratio"], row["ratio_low"], row["ratio_high"]] == pytest.approx(
+                        ratios
+                    )
+    assert next(found, None) is None
+
+
+def test_the_test_is_the_usual_one_for_large_counts_and_wary_of_small_ones():
+    def shoppers(segment, buyers, others):
+        return [
+            (f"{segment}{n}", 0, ["a" if n < buyers else "b"], segment, 0)
+            for n in range(buyers + others)
+        ]
+
+    q_values = counted(shoppers("x", 5150, 4850) + shoppers("y", 4850, 5150), [[["a"]]], "by")[
+        "q_value"
+    ]
+    z = 150 / math.sqrt(20_000 / 16)
+    assert math.log(q_values[0].as_py()) == pytest.approx(
+        math.log(math.erfc(z / math.sqrt(2))), rel=0.05
+    )
+    alone = counted(shoppers("x", 1, 0) + shoppers("y", 60, 940), [[["a"]]], "by")
+    assert alone["q_value"][0].as_py() > 0.05
+
+
+def test_a_segment_is_that_of_the_latest_row_even_within_one_basket():
+    rows = [(1, 0.25, ["a"], "early", 0), (1, 0.5, ["b"], "late", 0), (1, 0.75, ["b"], None, 0)]
+    assert counted(rows, [[["a", "b"]]], "by", basket="day").select(
+        ["segment", "freq"]
+    ).to_pylist() == [{"segment": "late", "freq": 1}]
+
+
+def test_limits(monkeypatch):
+    rows = [(n, n, ["a"], str(n), 1e13) for n in range(9)]
+    with pytest.raises(InputError, match="value= is past"):
+        counted(rows, [[["a"]]], value="value")
+    for module, limit in (count, "MOST_ROWS"), (cells, "MOST_SEGMENTS"):
+        monkeypatch.setattr(module, limit, 8)
+        with pytest.raises(
+            LimitError, match="limit is 8" if module is count else "more than 8 values"
+        ):
+            counted(rows, [[["a"]]], "by")
+
+
+@given(some.histories, patterns, some.gaps, st.integers(1, 2))
+def test_who_stalled(histories, pattern, gaps, step):
+    assume(step < len(pattern))
+    settings = in_memory.settings_of(min_count=1, **gaps)
+    log = in_memory.histories_of(histories, settings)
+    named = listed_patterns(pa.array([[list(element) for element in pattern]]), log)
+    rows = match(log, Wanted.of(named, settings.timing(False), step)).to_pylist()
+    runs = [brute_force.valid_runs(pattern, h, brute_force.gaps_of(gaps)) for h in histories]
+    assert {row["customer"]: row["times"][-1] for row in rows} == {
+        c: min(end for _, end in own[step - 1])
+        for c, own in enumerate(runs)
+        if own[step - 1] and not own[step]
+    }
+
+
+def test_diff_bounds_what_is_missing_and_tells_chance_from_change():
+    def half(seed, planted):
+        rng = random.Random(seed)
+        histories = [[(t, {f"i{rng.randrange(30)}"}) for t in range(8)] for _ in range(1000)]
+        for baskets in histories[:planted]:
+            baskets += [(8, {"x"}), (9, {"y"})]
+        return in_memory.mine_tables(
+            histories, min_count=28, patterns="all", max_items=2, no_repeats=True
+        )
+
+    changes = changes_between(half(0, 0), half(1, 90)).to_pylist()
+    assert {row["pattern"] for row in changes if not row["by_chance"]} == {"x", "y", "x → y"}
+    assert Counter(row["change"] for row in changes)["vanished"] > 100
+    assert {row["bound"] for row in changes if row["change"] == "appeared"} == {0.027}
+    assert {row["bound"] for row in changes if row["change"] == "rose"} == {None}
