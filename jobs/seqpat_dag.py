@@ -39,8 +39,10 @@ MINING = {
     "label": "Description",
     "where": "Quantity > 0 AND StockCode RLIKE '^[0-9]'",
     "basket": "day",
-    "min_support": "2%",
-    "min_confidence": "5%",
+    # The recipe of docs/weekly-list.md: steps from one item to another, down to a low support.
+    "min_support": "0.5%",
+    "max_items": "2",
+    "min_confidence": "",
 }
 PARAMS = {
     "input": Param("/data/sales", type="string", description="A file, folder or glob."),

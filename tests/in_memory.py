@@ -57,6 +57,9 @@ class MemoryStore:
         batches = [batch for value in self.values for batch in kernel(value, beside)]
         return pa.Table.from_batches(batches, schema)
 
+    def collect(self, rows):
+        return rows
+
 
 def grouped(pairs):
     groups = defaultdict(list)

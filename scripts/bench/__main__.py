@@ -4,13 +4,14 @@ import argparse
 import os
 from pathlib import Path
 
-from bench import features, large, paper, peers, scale
+from bench import features, large, lists, paper, peers, scale
 from bench.workloads import Places
 from spark_seqpat.cli.session import spark_session
 
 IN_ONE_SESSION = {
     "peers": peers.against_peers,
     "features": features.features,
+    "lists": lists.backtest,
     "support": paper.falling_support,
     "customers": paper.more_customers,
 }

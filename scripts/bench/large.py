@@ -135,34 +135,27 @@ def _against_a_bare_scan(places: Places, runs: dict[str, tuple[Enlarged, list[st
 
 
 def applying(places: Places) -> None:
-    """Both versions apply a result that the release has mined."""
-    code, log = released(places), RETAIL_100.folder(places)
-    mine(
-        places,
-        places.data / "online_retail",
-        [*RETAIL, "--min-confidence", "0", "--max-items", "2"],
-        code,
+    """The weekly list's recipe, mined and then applied. The release matches a result of its own."""
+    code, log, output = released(places), RETAIL_100.folder(places), places.out / "applied"
+    recipe = Path(__file__).parent.parent.parent / "conf" / "online_retail.toml"
+    mined = mine(places, log, ["--config", str(recipe), "--links"]).command
+    arguments = places.out / "current", log, "--overwrite", "--output", output
+    predicted = succeeded([*SEQPAT, "predict", *arguments])
+    mine(places, places.data / "online_retail", [*RETAIL, "--max-items", "2"], code)
+    matching = [sys.executable, "-m", "bench.match_job", places.out / "released", log]
+    outputs = [f"{output}-{version}" for version in ("current", "released")]
+    ours, theirs = (
+        succeeded([*matching, o], c) for o, c in zip(outputs, (None, code), strict=True)
     )
-    stored, output = places.out / "released", places.out / "applied"
-    commands: dict[str, list[object]] = {
-        "`seqpat predict`": [*SEQPAT, "predict", stored, log, "--overwrite", "--output"],
-        "`Result.match`, 100 patterns": [sys.executable, "-m", "bench.match_job", stored, log],
+    if len({pq.read_table(path, columns=["customer"]).num_rows for path in outputs}) > 1:
+        raise SystemExit("The release has other matches")
+    runs = {
+        "Mining with `conf/online_retail.toml`": mined,
+        "`seqpat predict` from that result": predicted,
+        "`Result.match`, 100 patterns": ours,
+        "… with 0.1.0": theirs,
     }
-
-    def row(number: int, name: str) -> list[Any]:
-        outputs = [f"{output}-{number}-{version}" for version in ("current", "released")]
-        ours, theirs = (
-            succeeded([*commands[name], o], c) for o, c in zip(outputs, (None, code), strict=True)
-        )
-        rows = {pq.read_table(path, columns=["customer"]).num_rows for path in outputs}
-        if len(rows) > 1:
-            raise SystemExit(f"The release has other rows for {name}")
-        return [name, rows.pop(), ours.seconds, theirs.seconds, theirs.seconds / ours.seconds]
-
-    table(
-        ["On Retail ×100", "Rows written", "Seconds", "0.1.0", "Ratio"],
-        (row(*c) for c in enumerate(commands)),
-    )
+    table(["On Retail ×100", "Seconds"], ([name, run.seconds] for name, run in runs.items()))
 
 
 def counting(places: Places) -> None:

@@ -1,153 +1,118 @@
-"""What a result has on offer: its rules as scored offers, and the best sellers."""
+"""What can be offered, and why: a result's items and the log's, and its rules and links."""
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from spark_seqpat.kernels.offers import Offers
-from spark_seqpat.model.errors import SeqpatWarning, UsageError
-from spark_seqpat.model.lookup import ItemLookup
+from spark_seqpat.model.errors import UsageError
 from spark_seqpat.model.matcher import Matcher
 from spark_seqpat.model.naming import option
-from spark_seqpat.model.ragged import Ints, Mask, changes, starts_of
-from spark_seqpat.model.reading_options import check_count
-from spark_seqpat.model.tables import Tables
-from spark_seqpat.model.taxonomy import is_group
+from spark_seqpat.model.patterns import Patterns
+from spark_seqpat.model.ragged import Ints, Mask, Ragged, changes, starts_of
+from spark_seqpat.model.significance import Floats
+from spark_seqpat.model.tables import Tables, with_sequences
 from spark_seqpat.model.timing import FOREVER, SECOND
-from spark_seqpat.model.vocabulary import Vocabulary
+from spark_seqpat.model.vocabulary import Vocabulary, with_other_items
 
-# Made-up customers that steady a share of few. docs/weekly-list.md says how they were chosen.
-NON_FOLLOWERS, AVERAGE_BUYERS = 20, 10
+# Items of the log that may be offered although the result lacks them.
+OTHER_ITEMS = 50_000
+# Made-up customers who did not follow a rule, so that one seen in few histories counts for less.
+NON_FOLLOWERS = 20
+# A confidence of this much adds as much as having no rule.
+SLIGHT_CONFIDENCE = 0.05
 # The greatest float that fits an int64.
 _LONGEST = 2.0**63 - 1024
 
 
-@dataclass(frozen=True)
-class Request:
-    """The arguments of `Result.predict` that shape the offers."""
+class Reasons(NamedTuple):
+    """By offer: its wait quartiles, its rule's text and id, and whether that is only a link."""
 
-    top: int = 10
-    new_only: bool = False
-    due_only: bool = False
-    items: Iterable[object] | None = None
-
-    def __post_init__(self) -> None:
-        check_count("top", self.top)
-
-
-class Catalogue(NamedTuple):
-    """The offers, with each one's three wait quartiles, rule text and rule id."""
-
-    matcher: Matcher
-    offers: Offers
     waits: Ints
-    items: pa.Array
-    labels: pa.Array
-    rules: pa.Array
-    rule_ids: pa.Array
+    texts: pa.Array
+    ids: pa.Array
+    is_link: Mask
 
 
-def catalogue_of(tables: Tables, request: Request) -> Catalogue:
-    rules, vocabulary = tables.require_rules(), Vocabulary(tables.items)
-    clock, recent = tables.clock, tables.items["recent_freq"].to_numpy()
-    antecedents = vocabulary.encode(rules["antecedent"].combine_chunks())
-    matcher, nodes = Matcher.of(antecedents, tables.settings.timing(clock.instants))
+@dataclass(frozen=True)
+class Catalogue:
+    """`rules` has the result's rules, then its other links. `nodes` are their antecedents'."""
 
-    consequents = rules["consequent"].combine_chunks()
-    rule = pc.list_parent_indices(consequents).to_numpy()
-    item = pc.index_in(
-        consequents.flatten().cast(vocabulary.items.type), vocabulary.items
-    ).to_numpy()
-    score = _steadied_confidence(rules)[rule] * _trend(recent, vocabulary.freq)[item]
-    lookup = ItemLookup(tables.items, tables.taxonomy)
-    named = None if request.items is None else _named_items(lookup, request.items)
-    on_offer = _on_offer(tables, named)
-    order = np.lexsort((rule, -score, item, nodes[rule]))
-    order = order[on_offer[item[order]]]
-    if not request.due_only:
-        order = order[changes(nodes[rule[order]], item[order])]
-    order = order[np.lexsort((item[order], -score[order], nodes[rule[order]]))]
-    rule, item, score = rule[order], item[order], score[order]
+    result: Tables
+    vocabulary: Vocabulary
+    rules: pa.Table
+    patterns: Patterns
+    matcher: Matcher
+    nodes: Ints
 
-    unit = SECOND if clock.instants else 1
-    columns = (rules[f"wait_{name}"].to_numpy()[rule] for name in ("p25", "median", "p75"))
-    waits = np.array([np.rint(np.minimum(c, _LONGEST)).astype(np.int64) * unit for c in columns])
-    offers = Offers(
-        starts=starts_of(np.bincount(nodes[rule], minlength=matcher.trie.nodes)),
-        items=item,
-        scores=score,
-        opens=waits[0].copy() if request.due_only else np.full(len(rule), -FOREVER),
-        closes=waits[2].copy() if request.due_only else np.full(len(rule), FOREVER),
-        fillers=_fillers(recent, on_offer, request),
-        alphabet=len(recent),
-        top=min(request.top, max(1, len(recent))),
-        # Rules for one item differ in their waits, so under due_only a node may list it repeatedly.
-        enough=len(rule) if request.due_only else request.top,
-        new_only=bool(request.new_only),
-    )
-    if named is not None:
-        _check_offered(lookup, named, offers)
-    texts = (rules[name].take(rule).combine_chunks() for name in ("pattern", "pattern_id"))
-    return Catalogue(matcher, offers, waits, vocabulary.items, vocabulary.labels, *texts)
+    @classmethod
+    def of(cls, result: Tables, log_items: pa.Table) -> Catalogue:
+        rules = rules_and_links(result)
+        vocabulary = Vocabulary.labelled(with_other_items(result.items, log_items[:OTHER_ITEMS]))
+        patterns = Vocabulary(result.items).encode(
+            with_sequences(rules)["sequence"].combine_chunks()
+        )
+        timing = result.settings.timing(result.clock.instants)
+        return cls(
+            result, vocabulary, rules, patterns, *Matcher.of(patterns.without_last(), timing)
+        )
 
+    @property
+    def consequents(self) -> Ragged:
+        return self.patterns.litemsets.take(self.patterns.sequences.lasts)
 
-def _steadied_confidence(rules: pa.Table) -> NDArray[np.float64]:
-    freq = rules["freq"].to_numpy()
-    antecedent_freq = np.rint(freq / rules["confidence"].to_numpy())
-    steadied: NDArray[np.float64] = freq / (antecedent_freq + NON_FOLLOWERS)
-    return steadied
+    @property
+    def confidences(self) -> Floats:
+        freq = self.rules["freq"].to_numpy()
+        return steadied(freq, np.rint(freq / self.rules["confidence"].to_numpy()))
 
+    def offers(self, confidences: Floats, on_offer: Mask, due_only: bool) -> tuple[Offers, Reasons]:
+        """A rule of no confidence offers nothing."""
+        consequents = self.consequents
+        rule, item = np.repeat(np.arange(len(self.rules)), consequents.lengths), consequents.values
+        order = np.lexsort((rule, -confidences[rule], self.nodes[rule], item))
+        order = order[on_offer[item[order]] & (confidences[rule[order]] > 0)]
+        if not due_only:
+            # Rules for one item differ in their waits, which matter only to what is due.
+            order = order[changes(item[order], self.nodes[rule[order]])]
+        order = order[np.lexsort((rule[order], -confidences[rule[order]], item[order]))]
+        rule, item, nodes = rule[order], item[order], self.nodes[rule[order]].astype(np.int32)
 
-def _trend(recent: Ints, freq: Ints) -> NDArray[np.float64]:
-    """Confidence spans the whole log; an item's recent share of its buyers brings it up to date."""
-    average = recent.sum() / max(1, freq.sum())
-    shares: NDArray[np.float64] = (recent + AVERAGE_BUYERS * average) / (freq + AVERAGE_BUYERS)
-    return shares
-
-
-def _on_offer(tables: Tables, named: dict[str, int] | None) -> Mask:
-    if named is not None:
-        return np.isin(np.arange(len(tables.items)), list(named.values()))
-    if tables.settings.mixes_levels:
-        # A department would outrank every product in it.
-        return ~is_group(tables.items["item"].combine_chunks())
-    return np.ones(len(tables.items), np.bool_)
+        unit = SECOND if self.result.clock.instants else 1
+        columns = (self.rules[f"wait_{name}"].to_numpy()[rule] for name in ("p25", "median", "p75"))
+        waits = np.array(
+            [np.rint(np.minimum(c, _LONGEST)).astype(np.int64) * unit for c in columns]
+        )
+        offers = Offers(
+            by_item=starts_of(np.bincount(item, minlength=len(on_offer))),
+            nodes=nodes,
+            strengths=np.log1p(confidences[rule] / SLIGHT_CONFIDENCE).astype(np.float32),
+            opens=waits[0].copy() if due_only else np.full(len(rule), -FOREVER),
+            closes=waits[2].copy() if due_only else np.full(len(rule), FOREVER),
+            by_node=starts_of(np.bincount(nodes, minlength=self.matcher.trie.nodes)),
+            node_items=item[np.lexsort((item, -confidences[rule], nodes))],
+        )
+        texts, ids = (self.rules[n].take(rule).combine_chunks() for n in ("pattern", "pattern_id"))
+        return offers, Reasons(waits, texts, ids, rule >= (self.result.manifest.rules or 0))
 
 
-def _named_items(lookup: ItemLookup, names: Iterable[object]) -> dict[str, int]:
-    """Return each name with its item's code, or with -1 if the result has no such item."""
-    names = [names] if isinstance(names, str | int) else names
-    codes = {str(name): lookup.find(name, option("items")) for name in names}
-    return {name: -1 if code is None else code for name, code in codes.items()}
+def steadied(freq: Ints, antecedent_freq: Ints | Floats) -> Floats:
+    confidences: Floats = freq / (antecedent_freq + NON_FOLLOWERS)
+    return confidences
 
 
-def _check_offered(lookup: ItemLookup, named: dict[str, int], offers: Offers) -> None:
-    """Say which of the named items nobody can be offered. If that is all of them, stop."""
-    offered = {*offers.items.tolist(), *offers.fillers.tolist()}
-    reasons = [
-        f"no rule leads to {name!r}." if code >= 0 else lookup.not_found(name, "frequent item")
-        for name, code in named.items()
-        if code not in offered
-    ]
-    said = " ".join(f"{reason[0].upper()}{reason[1:]}" for reason in reasons[:10])
-    if len(reasons) == len(named):
-        raise UsageError(f"None of {option('items')} can be offered. {said}".strip())
-    if reasons:
-        message = f"{len(reasons):,} of {option('items')} cannot be offered. {said}"
-        warnings.warn(message, SeqpatWarning, stacklevel=4)
-
-
-def _fillers(recent: Ints, on_offer: Mask, request: Request) -> Ints:
-    """Recent best sellers. With no more items named than ranks, they would give all to everyone."""
-    if request.due_only or (request.items is not None and on_offer.sum() <= request.top):
-        return np.empty(0, np.int64)
-    order = np.argsort(-recent, kind="stable")
-    return order[on_offer[order] & (recent[order] > 0)]
+def rules_and_links(result: Tables) -> pa.Table:
+    rules, links = result.rules, result.links
+    if rules is None and links is None:
+        raise UsageError(
+            f"This result has no rules and no links. Mine it with {option('min_confidence', 0)}."
+        )
+    if rules is None or links is None:
+        return links if rules is None else rules
+    is_rule = pc.is_in(links["pattern_id"], rules["pattern_id"].combine_chunks())
+    return pa.concat_tables([rules, links.filter(pc.invert(is_rule)).cast(rules.schema)])

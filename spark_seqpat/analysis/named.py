@@ -17,7 +17,7 @@ from spark_seqpat.model.lookup import ItemLookup
 from spark_seqpat.model.patterns import Patterns
 from spark_seqpat.model.ragged import Ragged, starts_of
 from spark_seqpat.model.tables import AND, THEN, Tables, lengths_of
-from spark_seqpat.model.vocabulary import Vocabulary
+from spark_seqpat.model.vocabulary import Vocabulary, with_other_items
 
 Steps = list[list[int]]
 
@@ -46,12 +46,7 @@ def patterns_in(histories: Histories, names: Sequence[str], result: Tables | Non
     """Return the patterns, whose items may be any of the log or of the result."""
     items = histories.census.items
     if result is not None:
-        ids, known = (table["item"].combine_chunks() for table in (items, result.items))
-        tables = [result.items.select(items.column_names), items.filter(places_in(ids, known) < 0)]
-        kind = known.type if known.type == ids.type else pa.string()
-        items = pa.concat_tables(
-            t.cast(items.schema.set(0, pa.field("item", kind))) for t in tables
-        )
+        items = with_other_items(result.items, items)
     return typed_patterns(names, items, histories.view.taxonomy, result)
 
 

@@ -3,86 +3,152 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from spark_seqpat.analysis.catalogue import Catalogue
+from spark_seqpat.analysis.catalogue import Catalogue, Reasons
+from spark_seqpat.analysis.ranking import Ranking, choice_of, fit_ranking
+from spark_seqpat.analysis.request import Request
 from spark_seqpat.histories.baskets import Baskets
 from spark_seqpat.histories.seam import Frame, Histories
 from spark_seqpat.histories.view import View
-from spark_seqpat.kernels.offers import FILLER, Ranked, rank_offers
-from spark_seqpat.model.ids import numbered, places_in
-from spark_seqpat.model.ragged import Ints, Ragged, starts_of
+from spark_seqpat.kernels.offers import Candidates, Choice, Market, Offers, best_rows, candidates
+from spark_seqpat.model.matcher import Matcher
+from spark_seqpat.model.ragged import Ints
+from spark_seqpat.model.significance import Floats
+from spark_seqpat.model.tables import Tables
 from spark_seqpat.model.timing import FOREVER, Moment
 
 TIMES = ("triggered_at", "due_from", "due_at", "due_until")
+REASONS = pa.array(["buy again", "best seller", "link", "rule"])
+
+
+@dataclass(frozen=True)
+class Ranker:
+    """All that an executor needs to rank the items for its customers."""
+
+    view: View
+    request: Request
+    now: int | None  # None where times are positions, and each history's present is its last
+    items: pa.Array
+    matcher: Matcher
+    offers: Offers
+    market: Market
+    choice: Choice
+    weights: Floats
+
+    @classmethod
+    def of(
+        cls, ranking: Ranking, request: Request, view: View, now: int | None
+    ) -> tuple[Ranker, Reasons]:
+        catalogue, market = ranking.catalogue, ranking.market
+        codes = np.arange(len(market.rows))
+        has_rule, sells = (
+            np.isin(codes, catalogue.consequents.values),
+            np.isin(codes, market.sellers),
+        )
+        on_offer = request.on_offer(catalogue.vocabulary.table, view, has_rule, sells)
+        offers, reasons = catalogue.offers(catalogue.confidences, on_offer, request.due_only)
+        choice = choice_of(request, on_offer, market)
+        parts = (
+            catalogue.vocabulary.items,
+            catalogue.matcher,
+            offers,
+            market,
+            choice,
+            ranking.weights,
+        )
+        return cls(view, request, now, *parts), reasons
+
+    def ranked(
+        self, stored: Baskets, exclude: pa.Table | None
+    ) -> Iterator[tuple[Candidates, Floats, Ints]]:
+        """Yield the best offers to those customers who have a basket in view, in order, with their
+        scores and present times."""
+        seen = self.view.apply(stored)
+        counts = np.bincount(seen.owners, minlength=len(seen.customers))
+        present = np.append(0, seen.times.to_numpy())[np.cumsum(counts)]
+        if self.now is not None:
+            present[:] = self.now
+        block, barred = (
+            seen.coded(self.items),
+            self.request.barred(self.view, seen, self.items, exclude),
+        )
+        given = self.matcher, self.offers, self.market, self.choice
+        for rows in candidates(block, *given, present, barred):
+            best, scores = best_rows(rows, self.weights, min(self.request.top, len(self.items)))
+            has_history = counts[rows.histories[best]] > 0
+            chosen = Candidates._make(column[best[has_history]] for column in rows)
+            yield chosen, 0.5 + 0.5 * np.tanh(scores[has_history] / 2), present[chosen.histories]
 
 
 def predict(
-    catalogue: Catalogue, histories: Histories, as_of: Moment | None, exclude: Frame = None
+    result: Tables,
+    histories: Histories,
+    request: Request,
+    as_of: Moment | None,
+    exclude: Frame = None,
 ) -> Frame:
     """Return the ranked offers. `exclude` has the text columns `customer` and `item`."""
     histories = histories.within(until=as_of)
     histories.census.size.account.require_rows()
-    now = histories.census.size.last_time
-    if as_of is not None:
-        now = histories.clock.time_of(as_of, "as_of")
+    now = (
+        histories.census.size.last_time
+        if as_of is None
+        else histories.clock.time_of(as_of, "as_of")
+    )
+    ranking = fit_ranking(Catalogue.of(result, histories.census.items), histories)
+    present, labels = (
+        None if histories.options.sequence else now,
+        ranking.catalogue.vocabulary.labels,
+    )
+    ranker, reasons = Ranker.of(ranking, request, histories.view, present)
     schema = pa.schema(
         {
             "customer": histories.store.customer_type,
             "rank": pa.int32(),
-            "item": catalogue.items.type,
+            "item": ranker.items.type,
             "label": pa.string(),
             "score": pa.float64(),
             **dict.fromkeys(("reason", "rule", "rule_id"), pa.string()),
             **dict.fromkeys(TIMES, histories.clock.arrow_type),
         }
     )
-    present = None if histories.options.sequence else now
-    kernel = partial(_offer_rows, histories.view, catalogue, present)
-    return histories.store.rows(kernel, schema, beside=exclude)
-
-
-def ranked_offers(
-    view: View, catalogue: Catalogue, now: int | None, baskets: Baskets, exclude: pa.Table | None
-) -> Iterator[Ranked]:
-    """Yield the offers to those customers who have a basket in view.
-
-    Without `now`, times are positions, and each history's present is its own last basket.
-    """
-    seen = view.apply(baskets)
-    counts = np.bincount(seen.owners, minlength=len(seen.customers))
-    present = np.append(0, seen.times.to_numpy())[np.cumsum(counts)]
-    if now is not None:
-        present[:] = now
-    block, excluded = seen.coded(catalogue.items), _excluded(seen, catalogue.items, exclude)
-    for ranked in rank_offers(block, catalogue.matcher, catalogue.offers, present, excluded):
-        yield Ranked(*(column[counts[ranked.histories] > 0] for column in ranked))
+    return histories.store.rows(
+        partial(_offer_rows, ranker, reasons, labels), schema, beside=exclude
+    )
 
 
 def _offer_rows(
-    view: View, catalogue: Catalogue, now: int | None, baskets: Baskets, exclude: pa.Table | None
+    ranker: Ranker, reasons: Reasons, labels: pa.Array, stored: Baskets, exclude: pa.Table | None
 ) -> Iterator[pa.RecordBatch]:
-    for ranked in ranked_offers(view, catalogue, now, baskets, exclude):
-        histories, ranks, items, offers, triggers = ranked
-        filler = offers == FILLER
-        offer, rules = pa.array(offers, mask=filler), np.flatnonzero(~filler)
-        times = np.tile(triggers, (len(TIMES), 1))
-        times[1:, rules] = _later(triggers[rules], catalogue.waits[:, offers[rules]])
-        typed = (pa.array(t, mask=filler).cast(view.basket_clock.arrow_type) for t in times)
+    for rows, scores, present in ranker.ranked(stored, exclude):
+        has_rule = rows.offers >= 0
+        offer, ruled = pa.array(rows.offers, mask=~has_rule), np.flatnonzero(has_rule)
+        times = np.tile(rows.triggers, (len(TIMES), 1))
+        # An offer that is overdue is due now.
+        due = _later(rows.triggers[ruled], reasons.waits[:, rows.offers[ruled]])
+        times[1:, ruled] = np.maximum(due, present[ruled])
+        typed = (
+            pa.array(t, mask=~has_rule).cast(ranker.view.basket_clock.arrow_type) for t in times
+        )
+        is_link = np.append(reasons.is_link[rows.offers[ruled]], False)[np.cumsum(has_rule) - 1]
+        ranks = np.arange(1, len(scores) + 1) - np.searchsorted(rows.histories, rows.histories)
         yield pa.record_batch(
             {
-                "customer": baskets.customers.take(histories),
+                "customer": stored.customers.take(rows.histories),
                 "rank": ranks.astype(np.int32),
-                "item": catalogue.items.take(items),
-                "label": catalogue.labels.take(items),
-                "score": pc.take(catalogue.offers.scores, offer),
-                "reason": pc.if_else(filler, "best seller", "rule"),
-                "rule": catalogue.rules.take(offer).cast(pa.string()),
-                "rule_id": catalogue.rule_ids.take(offer).cast(pa.string()),
+                "item": ranker.items.take(rows.items),
+                "label": labels.take(rows.items),
+                "score": scores,
+                "reason": REASONS.take(
+                    np.select([rows.is_own > 0, ~has_rule, is_link], [0, 1, 2], 3)
+                ),
+                "rule": reasons.texts.take(offer).cast(pa.string()),
+                "rule_id": reasons.ids.take(offer).cast(pa.string()),
                 **dict(zip(TIMES, typed, strict=True)),
             }
         )
@@ -91,15 +157,3 @@ def _offer_rows(
 def _later(times: Ints, waits: Ints) -> Ints:
     """Add waits to times, stopping at the greatest int64."""
     return np.minimum(times, FOREVER - waits) + waits
-
-
-def _excluded(baskets: Baskets, items: pa.Array, pairs: pa.Table | None) -> Ragged:
-    """Return, for each history, the codes of the items that it must not be offered."""
-    if pairs is None:
-        return Ragged(np.zeros(len(baskets.customers) + 1, np.int64), np.empty(0, np.int32))
-    # Several sequences may have one customer. Those that have none get an empty list at the end.
-    places, customers = numbered(baskets.customers)
-    who = places_in(pairs["customer"].combine_chunks(), customers)
-    what = places_in(pairs["item"].combine_chunks(), items)[who >= 0]
-    starts = starts_of(np.bincount(who[who >= 0], minlength=len(customers) + 1))
-    return Ragged(starts, what[np.argsort(who[who >= 0])]).take(places % (len(customers) + 1))

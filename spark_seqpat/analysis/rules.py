@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -14,13 +13,11 @@ from numpy.typing import NDArray
 from spark_seqpat.algorithms.blocks import Job
 from spark_seqpat.algorithms.counting import SupportCounter
 from spark_seqpat.algorithms.query import Frequent, Query
+from spark_seqpat.analysis.market import count_buyers
 from spark_seqpat.analysis.surprise import Surprises
 from spark_seqpat.histories.census import LogSize
-from spark_seqpat.kernels.blocks import first_purchases, keep
 from spark_seqpat.kernels.waits import BINS, count_waits, quartiles
-from spark_seqpat.model.block import Block
 from spark_seqpat.model.clock import Clock
-from spark_seqpat.model.counts import Counts
 from spark_seqpat.model.errors import LimitError
 from spark_seqpat.model.matcher import Selection
 from spark_seqpat.model.naming import option
@@ -153,11 +150,6 @@ def with_recent_buyers(
         )
         counts = counter.blocks.total(job, 1, job.keys).counts
     return items.append_column("recent_freq", pa.array(counts.dense(len(items))))
-
-
-def count_buyers(block: Block, after: int) -> Iterator[Counts]:
-    recent = keep(block, np.repeat(block.times > after, np.diff(block.baskets)))
-    yield Counts.of_dense(np.bincount(recent.items[first_purchases(recent)]))
 
 
 def _reaches(freq: Ints, antecedent_freq: Ints, confidence: Fraction) -> Mask:

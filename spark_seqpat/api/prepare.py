@@ -29,6 +29,7 @@ from spark_seqpat.model.naming import option
 from spark_seqpat.model.reading_options import Extras, ReadingOptions
 from spark_seqpat.model.tables import Tables
 from spark_seqpat.model.timing import Moment
+from spark_seqpat.reading.columns import plain_name
 from spark_seqpat.reading.log import Log
 from spark_seqpat.reading.rows import select_rows
 from spark_seqpat.reading.side_tables import read_taxonomy
@@ -177,11 +178,12 @@ def sorted_for_result(
     spark: SparkSession,
     result: Tables,
     period: tuple[Moment | None, ...],
-    labelled: bool = False,
+    labelled: bool = True,
 ) -> Iterator[Histories]:
     """Yield the events as histories that are read as the result's own log was.
 
-    Rows outside the period, which is `since` and `until`, need not be read. Nor need labels.
+    Rows outside the period, which is `since` and `until`, need not be read. Labels are read if they
+    are wanted, and the log has them.
     """
     log, spark = opened(events, spark)
     with ExitStack() as release, described(spark, "reading the log"):
@@ -190,7 +192,8 @@ def sorted_for_result(
             prepared.histories.options.refuse_other(result.settings, SHAPING, "the result with")
         else:
             options = replace(result.settings, since=period[0], until=period[1])
-            options = options if labelled else replace(options, label=None)
+            has_labels = plain_name(options.label or "") in map(plain_name, log.df.columns)
+            options = options if labelled and has_labels else replace(options, label=None)
             prepared = release.enter_context(sort_log(log, options, result.taxonomy, result.clock))
         yield prepared.histories.for_result(result.clock, result.taxonomy)
 

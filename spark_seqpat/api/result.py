@@ -10,9 +10,10 @@ from urllib.parse import unquote
 
 from pyspark.sql import DataFrame, SparkSession
 
-from spark_seqpat.analysis.catalogue import Request, catalogue_of
+from spark_seqpat.analysis.catalogue import rules_and_links
 from spark_seqpat.analysis.match import match
 from spark_seqpat.analysis.predict import predict
+from spark_seqpat.analysis.request import Request
 from spark_seqpat.api.match import matching, period_to_match
 from spark_seqpat.api.prepare import Events, sorted_for_result
 from spark_seqpat.api.tables import Table, as_frame
@@ -22,7 +23,7 @@ from spark_seqpat.model.errors import UsageError
 from spark_seqpat.model.naming import option
 from spark_seqpat.model.tables import Tables
 from spark_seqpat.model.timing import Moment
-from spark_seqpat.reading.side_tables import read_earlier_offers
+from spark_seqpat.reading.side_tables import read_offers
 from spark_seqpat.report.findings import finding_sentences
 from spark_seqpat.report.page import notebook_html, report_html
 from spark_seqpat.report.summary import headline
@@ -73,6 +74,7 @@ class Result:
         top: int = 10,
         as_of: Moment | None = None,
         new_only: bool = False,
+        new_category: bool = False,
         due_only: bool = False,
         exclude: Table | None = None,
         items: Iterable[object] | None = None,
@@ -80,19 +82,22 @@ class Result:
         """Each customer's `top` next items, from a log with the same columns as the one mined.
 
         Only rows before `as_of` count; by default all do. `new_only` leaves out what the customer
-        has bought, `due_only` what is outside its usual wait, and `exclude` the (customer, item)
-        pairs of earlier offers. `items` lists what is on offer.
+        has bought, `new_category` all of its categories, `due_only` what is outside its usual wait,
+        and `exclude` the (customer, item) pairs of earlier offers. `items` lists what is on offer.
+        The ranking is fitted on this log, in a few passes that run before this returns.
         """
         settings = self.tables.settings
-        catalogue = catalogue_of(self.tables, Request(top, new_only, due_only, items))
+        request = Request(top, new_only, due_only, items, new_category)
+        request.check(self.tables.taxonomy is not None)
+        rules_and_links(self.tables)
         if as_of is not None:
             if settings.sequence:
                 raise UsageError(f"{option('as_of')} needs a time column, and not sequences.")
             self.tables.clock.time_of(as_of, "as_of")
         if exclude is not None:
-            exclude = read_earlier_offers(as_frame(exclude, self._spark), settings)
+            exclude = read_offers(as_frame(exclude, self._spark), settings, "exclude")
         with sorted_for_result(df, self._spark, self.tables, (None, as_of)) as histories:
-            offers: DataFrame = predict(catalogue, histories, as_of, exclude)
+            offers: DataFrame = predict(self.tables, histories, request, as_of, exclude)
         return offers
 
     def match(

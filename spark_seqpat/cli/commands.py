@@ -113,9 +113,18 @@ class _ManySplits(click.RichCommand):
         return super().parse_args(ctx, spread)
 
 
+LIST: list[Flag] = [
+    ("--top", "N", "Items per customer. Default: 10."),
+    ("--as-of", "TIME", "Use only rows before this time. Default: the end of the data."),
+    ("--new-only/--any-item", None, "Leave out what the customer has bought."),
+    ("--new-category/--any-category", None, "Leave out the categories that they have bought."),
+    ("--due-only/--any-time", None, "Leave out what is outside its usual wait."),
+    ("--exclude", "FILE", "Earlier offers, with the columns customer and item."),
+    ("--items", "ITEMS", "The products on offer, separated by commas. One gives its audience."),
+]
 BACKTEST: list[Flag] = [
     ("--horizon", "SPAN", "The period after each split that is scored. Default: 28d."),
-    ("--top", "N", "Items per customer. Default: 10."),
+    ("--offers", "FILE", "A list of your own to score, with customer, item and rank."),
     ("--csv/--table", None, "Print CSV."),
     CONFIG,
 ]
@@ -126,14 +135,14 @@ BACKTEST: list[Flag] = [
 @click.option(
     "--split", multiple=True, metavar="TIME...", panel="Backtest", help="Mine before these."
 )
-@flags({"Backtest": BACKTEST, **MINING, "Spark": SPARK})
+@flags({"Backtest": BACKTEST, "The list": LIST, **MINING, "Spark": SPARK})
 def evaluate(**given: Any) -> None:
     """Backtest the predictions against best sellers and buy-again.
 
     \b
     seqpat evaluate sales/ --config shop.toml --split 2011-06-01 2011-08-01
     """
-    from spark_seqpat.cli.mine import run_evaluate
+    from spark_seqpat.cli.lists import run_evaluate
 
     run_evaluate(with_config(given))
 
@@ -162,24 +171,13 @@ def generate(output: str, **given: Any) -> None:
     run_generate(output, given)
 
 
-LIST: list[Flag] = [
-    ("--top", "N", "Items per customer. Default: 10."),
-    ("--as-of", "TIME", "Use only rows before this time. Default: the end of the data."),
-    ("--new-only/--any-item", None, "Leave out what the customer has bought."),
-    ("--due-only/--any-time", None, "Leave out what is outside its usual wait."),
-    ("--exclude", "FILE", "Earlier offers, with the columns customer and item."),
-    ("--items", "ITEMS", "The products on offer, separated by commas. One gives its audience."),
-    *ROWS_OUT,
-]
-
-
 @click.command()
 @click.argument("result")
 @click.argument("input", nargs=-1)
-@flags({"The list": LIST, "Reading files": [*FILES, MINING_CONFIG], "Spark": SPARK})
+@flags({"The list": [*LIST, *ROWS_OUT], "Reading files": [*FILES, MINING_CONFIG], "Spark": SPARK})
 @output_format("The list")
 def predict(result: str, **given: Any) -> None:
-    """List each customer's next items, from a result that has rules.
+    """List each customer's next items, from a result and a log.
 
     The log is read with the result's columns, --where, baskets, gaps and taxonomy.
 
@@ -187,7 +185,7 @@ def predict(result: str, **given: Any) -> None:
     seqpat predict result sales/ --new-only --output next-week.csv
     seqpat predict result sales/ --items 22423 --output audience.csv
     """
-    from spark_seqpat.cli.apply import run_predict
+    from spark_seqpat.cli.lists import run_predict
 
     run_predict(result, with_config(given, SHARED_KEYS))
 
@@ -217,6 +215,6 @@ def explain(result: str, pattern: str, **given: Any) -> None:
     seqpat explain result sales/ 'foundation -> walls -> roof'
     seqpat explain result sales/ 'walls -> roof' --stalled-at 1 --output audience.csv
     """
-    from spark_seqpat.cli.apply import run_explain
+    from spark_seqpat.cli.explain import run_explain
 
     run_explain(result, pattern, with_config(given, SHARED_KEYS))

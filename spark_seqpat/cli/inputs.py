@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from pyspark.sql import DataFrame
@@ -86,6 +88,13 @@ class Inputs(Places):
         source, pairs = self.source, zip(self.options["join"], self.options["on"], strict=False)
         joins = [Join(self._side_source(path), on) for path, on in pairs]
         return read_joined(self.spark, source, joins, wanted, options)
+
+    def log_with_any_labels(self, options: ReadingOptions) -> Log:
+        """A log that a result is applied to need not have the column of labels."""
+        if options.label:
+            with suppress(UsageError):
+                return self.log(options)
+        return self.log(replace(options, label=None))
 
     def table(self, path: str, columns: Sequence[str]) -> DataFrame:
         return read_source(self.spark, self._side_source(path), columns).df

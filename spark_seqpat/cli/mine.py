@@ -1,11 +1,8 @@
-"""Running the commands that mine a log, `mine` and `evaluate`, and `generate`, which makes one."""
+"""Running `mine`, and `generate`, which makes a log to mine."""
 
 from __future__ import annotations
 
-import sys
 from typing import Any
-
-import pyarrow as pa
 
 import spark_seqpat
 from spark_seqpat.api.generate import Quest, generate
@@ -15,18 +12,15 @@ from spark_seqpat.cli.terminal import (
     pass_display,
     print_patterns,
     print_rules,
-    print_table,
     printable,
     say,
 )
-from spark_seqpat.model.errors import UsageError
 from spark_seqpat.model.paths import shown
 from spark_seqpat.model.settings import Settings
 from spark_seqpat.model.tables import Tables
 from spark_seqpat.report import summary
 from spark_seqpat.report.findings import finding_sentences
 from spark_seqpat.report.page import report_html
-from spark_seqpat.results.exports import export
 from spark_seqpat.results.folder import ResultFolder
 from spark_seqpat.results.lists import claim_parts
 
@@ -70,35 +64,6 @@ def _print_summary(tables: Tables, limit: int) -> None:
         print_rules(tables.rules.slice(0, max(1, limit // 2)), tables.clock.instants)
     if advice := summary.advice(tables):
         say(advice)
-
-
-def run_evaluate(given: dict[str, Any]) -> None:
-    inputs = Inputs(given)
-    options = inputs.mining_options()
-    if not given["split"]:
-        raise UsageError("Give at least one --split date.")
-    settings = Settings.of(options)
-    options |= {name: given[name] for name in ("horizon", "top", "checkpoint") if given[name]}
-    with pass_display() as progress:
-        df, taxonomy = inputs.log(settings), inputs.taxonomy(settings)
-        scores = spark_seqpat.evaluate(
-            df, splits=given["split"], taxonomy=taxonomy, progress=progress, **options
-        )
-    if given["csv"]:
-        export(pa.Table.from_pylist([score._asdict() for score in scores]), "csv", sys.stdout)
-        return
-    print_table(
-        ["split", "items", "audience", "customers", "hit rate", "precision", "method"],
-        (
-            [
-                *score[:3],
-                f"{score.customers:,}",
-                *(r if r is None else f"{r:.3f}" for r in score[5:]),
-                score.method,
-            ]
-            for score in scores
-        ),
-    )
 
 
 def run_generate(output: str, given: dict[str, Any]) -> None:

@@ -18,7 +18,7 @@ from pyspark.sql import DataFrame, Row, SparkSession
 
 from spark_seqpat.algorithms.blocks import Job, Kernel, Total
 from spark_seqpat.engines.exchange import reduce_within
-from spark_seqpat.engines.frames import map_batches
+from spark_seqpat.engines.frames import map_batches, to_table
 from spark_seqpat.engines.session import described
 from spark_seqpat.engines.sort_phase import with_rows_beside
 from spark_seqpat.engines.worker import speed_up_worker
@@ -119,6 +119,9 @@ class ClassicStore(ClassicBlocks):
         if beside is not None:
             buckets = with_rows_beside(buckets, self._tasks, beside)
         return map_batches(buckets, partial(_rows, kernel), schema)
+
+    def collect(self, rows: DataFrame) -> pa.Table:
+        return to_table(rows)
 
 
 @contextmanager

@@ -62,6 +62,9 @@ class Store(Blocks, Protocol):
         rows that may concern the bucket's customers.
         """
 
+    def collect(self, rows: Frame) -> pa.Table:
+        """Bring rows to the driver. They must not grow with the number of customers."""
+
 
 @dataclass(frozen=True)
 class Origin:

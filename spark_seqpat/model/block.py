@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spark_seqpat.model.ragged import Ints, Ragged, narrowed, starts_of
+from spark_seqpat.model.ragged import Ints, Ragged, narrowed, owners_of, starts_of
 
 
 class Block(NamedTuple):
@@ -41,6 +41,11 @@ class Block(NamedTuple):
     def item_starts(self) -> Ints:
         """Where each history's items begin."""
         return self.baskets[self.histories]
+
+    @property
+    def pairs(self) -> Ints:
+        """Each entry's history and item as one number, `history << 32 | item`."""
+        return (owners_of(self.item_starts).astype(np.int64) << 32) | self.items
 
     def take(self, histories: Ints) -> Block:
         baskets = Ragged(self.histories, np.arange(len(self.times))).take(histories)

@@ -18,6 +18,10 @@ from spark_seqpat.model.taxonomy import escaped, groups_of, is_group, own_name
 NEAR_AMONG = 50_000
 
 
+class Listed(str):
+    """Names with commas between them, as a flag gives them. A name may have commas too."""
+
+
 class ItemLookup:
     """`items` has `item` and `label`, commonest first. An item's code is its row."""
 
@@ -43,6 +47,16 @@ class ItemLookup:
                 f"Name one by its id: {meanings}{', …' if len(codes) > 8 else ''}."
             )
         return codes[0] if codes else None
+
+    def split(self, listed: Listed, where: str) -> list[str]:
+        """Split the list at its commas, but not at those that are part of a name."""
+        parts, names = listed.split(","), []
+        while parts:
+            longer = (",".join(parts[:count]) for count in range(min(len(parts), 5), 1, -1))
+            name = next((n for n in longer if self.find(n, where) is not None), parts[0])
+            names.append(name.strip())
+            del parts[: name.count(",") + 1]
+        return [*filter(None, names)]
 
     def require(self, name: object, where: str, among: str) -> int:
         """Return the item's code. `among` says which items these are, as in "item of the log"."""

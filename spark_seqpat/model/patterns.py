@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spark_seqpat.model.block import Block
-from spark_seqpat.model.ragged import Ints, Mask, Ragged, changes, owners_of, starts_of
+from spark_seqpat.model.ragged import Ints, Mask, Ragged, changes, starts_of
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,7 @@ class Patterns:
 
     def distinct_items(self) -> Ints:
         """For each pattern, how many different items it has."""
-        block = self.as_histories()
-        keys = np.sort((owners_of(block.item_starts).astype(np.int64) << 32) | block.items)
+        keys = np.sort(self.as_histories().pairs)
         return np.bincount(keys[changes(keys)] >> 32, minlength=len(self))
 
     def repeats_at_end(self) -> Mask:

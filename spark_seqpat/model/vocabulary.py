@@ -92,6 +92,15 @@ class Vocabulary:
         )
 
 
+def with_other_items(items: pa.Table, others: pa.Table) -> pa.Table:
+    """Return the items, then those of the others that they lack. Unlike ids become text."""
+    known, ids = (table["item"].combine_chunks() for table in (items, others))
+    kind = known.type if known.type == ids.type else pa.string()
+    schema = others.schema.set(0, pa.field("item", kind))
+    parts = items.select(schema.names), others.filter(places_in(ids, known) < 0)
+    return pa.concat_tables(part.cast(schema) for part in parts)
+
+
 def _long(values: pa.Array | pa.Scalar) -> Any:
     """Return texts with 64-bit offsets, so that any number of patterns can be made of them."""
     return values.cast(pa.large_string()) if pa.types.is_string(values.type) else values

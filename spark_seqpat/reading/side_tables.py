@@ -26,18 +26,27 @@ def read_taxonomy(products: DataFrame, options: ReadingOptions) -> pa.Table:
     return build_taxonomy([column.combine_chunks() for column in table.columns[:-1]], options)
 
 
-def read_earlier_offers(offers: DataFrame, options: ReadingOptions) -> DataFrame:
-    """Return `customer` and `item` as text, from an earlier list or the log's own columns."""
+def read_offers(offers: DataFrame, options: ReadingOptions, role: str) -> DataFrame:
+    """Return `customer` and `item` as text, from a list or the log's own columns, and a `rank`.
+
+    That is null for offers to `exclude`. In a list that has none, it is 0.
+    """
     if not options.customer:
-        raise UsageError(f"{option('exclude')} needs a result that names a {option('customer')}.")
-    is_list = {"customer", "item"} <= set(map(plain_name, offers.columns))
+        raise UsageError(f"{option(role)} needs a result that names a {option('customer')}.")
+    present = set(map(plain_name, offers.columns))
+    is_list = {"customer", "item"} <= present
     names = ("customer", "item") if is_list else (options.customer, str(options.item))
-    cells = [_text(offers, name, option("exclude")) for name in names]
+    cells = [_text(offers, name, option(role)) for name in names]
     if FAULT in offers.columns:
         for (row,) in offers.select(bad_row(offers, cells).alias("bad")).dropna().take(1):
-            raise unreadable(option("exclude"), row)
+            raise unreadable(option(role), row)
     who, what = (F.regexp_replace(blank_as_null(c, ()), FORMULA_GUARD, "") for c in cells)
-    return offers.select(who.alias("customer"), what.alias("item")).dropna()
+    rank = _text(offers, "rank", option(role)) if "rank" in present else F.lit("0")
+    rows = offers.select(who.alias("customer"), what.alias("item"), rank.alias("rank"))
+    number = "NULL" if role == "exclude" else "coalesce(try_cast(rank AS double), double('inf'))"
+    return rows.dropna(subset=["customer", "item"]).withColumn(
+        "rank", F.expr(number).cast("double")
+    )
 
 
 def bad_row(table: DataFrame, cells: list[Column]) -> Column:

@@ -5,9 +5,10 @@ import pytest
 
 import in_memory
 from spark_seqpat import SeqpatWarning, UsageError
-from spark_seqpat.analysis.catalogue import Request, catalogue_of
 from spark_seqpat.analysis.mining import mine_histories
 from spark_seqpat.analysis.named import typed_patterns
+from spark_seqpat.analysis.predict import predict
+from spark_seqpat.analysis.request import Request
 from spark_seqpat.model.passes import PassLog
 from spark_seqpat.model.taxonomy import build_taxonomy
 from spark_seqpat.results.browse import View, browse
@@ -17,12 +18,22 @@ ROWS = [(c, t, item) for c in range(3) for t, item in enumerate("1234")] + [(0, 
 PRODUCTS = [list("1234"), ["Drinks", "Drinks", "Other", "Other"], ["Food", "Food", "Home", "Toys"]]
 
 
-def mine(**options):
+def prepared(**options):
     customer, time, item = zip(*ROWS, strict=True)
     rows = {"customer": customer, "time": time, "item": item, "label": [LABELS[i] for i in item]}
     settings = in_memory.settings_of(min_count=2, label="label", min_confidence=0, **options)
     taxonomy = build_taxonomy([*map(pa.array, PRODUCTS)], settings) if settings.levels else None
-    return mine_histories(in_memory.prepare(rows, settings, taxonomy), settings, PassLog())
+    return in_memory.prepare(rows, settings, taxonomy), settings
+
+
+def mine(**options):
+    return mine_histories(*prepared(**options), PassLog())
+
+
+def offered(*items, **options):
+    return set(
+        predict(mine(), prepared()[0], Request(items=items, **options), None)["item"].to_pylist()
+    )
 
 
 def texts(table):
@@ -34,7 +45,7 @@ def test_every_option_and_method_takes_an_id_or_a_label(name):
     tables = mine(patterns="all")
     assert texts(mine(starts_with=name).patterns) == ["Milk, whole → Mug (3) → Mug (4)"]
     assert texts(browse(tables, View(ends_with=name, min_length=2))) == ["Green tea → Milk, whole"]
-    assert set(catalogue_of(tables, Request(items=[name])).offers.items) == {1}
+    assert offered(name) == {"2"}
     vocabulary, pattern = typed_patterns([f"green tea -> {name}"], tables.items, None, tables)
     assert vocabulary.texts(pattern).to_pylist() == ["Green tea → Milk, whole"]
 
@@ -58,7 +69,7 @@ def test_a_name_that_is_ambiguous_or_unknown_is_refused(name, message):
     for attempt in (
         lambda: mine(containing=name),
         lambda: browse(mine(), View(containing=name)),
-        lambda: catalogue_of(mine(), Request(items=[name])),
+        lambda: offered(name),
         lambda: typed_patterns([f"1 -> {name}"], mine().items, None, None),
     ):
         with pytest.raises(UsageError, match=message):
@@ -72,6 +83,6 @@ def test_an_item_that_is_only_too_rare_gets_a_warning():
 
 def test_items_that_no_rule_leads_to_are_named():
     with pytest.raises(UsageError, match="No rule leads to 'Green tea'"):
-        catalogue_of(mine(), Request(items=["Green tea"]))
+        offered("Green tea", new_only=True)
     with pytest.warns(SeqpatWarning, match="1 of items= cannot be offered.*'Caviar'"):
-        catalogue_of(mine(), Request(items=["2", "Caviar"]))
+        offered("2", "Caviar", new_only=True)

@@ -132,7 +132,7 @@ def test_users_text_stays_text_in_spreadsheets_and_terminals(cli, tmp_path):
 
 def test_predict_names_the_items_that_it_cannot_offer(cli, saved):
     done = cli("predict", saved, EXAMPLE, "--items", "roof, Roof tiles")
-    assert "No frequent item is named 'Roof tiles'. The nearest are: 'tiles', 'roof'" in done.err
+    assert "No item of the log is named 'Roof tiles'. The nearest are: 'tiles', 'roof'" in done.err
     assert {line.split()[4] for line in done.out.splitlines()[2:]} == {"roof"}
     assert cli("predict", saved, EXAMPLE, "--items", "Roof tiles").code == 2
 

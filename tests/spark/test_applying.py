@@ -6,7 +6,9 @@ import pytest
 from chispa import assert_df_equality
 from pyspark.sql import functions as F
 
+from commands import flags
 from logs import COLUMNS, frame
+from on_spark import write
 from spark_seqpat import InputError, evaluate, load, mine
 
 TEA_THEN_MILK = [
@@ -37,19 +39,11 @@ def test_a_prediction_names_its_rule_trigger_and_due_date(spark, result):
         exclude=exclude,
     )
     expected = [
-        ("fresh", "milk", 0.16, "rule", "tea → milk", datetime(2025, 3, 1), datetime(2025, 3, 9)),
-        ("expired", "milk", None, "best seller", None, None, None),
-        ("odd", "tea", None, "best seller", None, None, None),
+        ("fresh", "milk", "rule", "tea → milk", datetime(2025, 3, 1), datetime(2025, 3, 9)),
+        ("expired", "milk", "best seller", None, None, None),
+        ("odd", "tea", "best seller", None, None, None),
     ]
-    rows = rows.select(
-        "customer",
-        "item",
-        "score",
-        "reason",
-        "rule",
-        "triggered_at",
-        "due_at",
-    )
+    rows = rows.select("customer", "item", "reason", "rule", "triggered_at", "due_at")
     assert_df_equality(rows, spark.createDataFrame(expected, rows.schema), ignore_row_order=True)
 
 
@@ -103,3 +97,26 @@ def test_the_backtest_scores_what_follows_the_split_and_learns_nothing_from_it(s
     assert found["new", "mailed", "recent best sellers"] == (7, 0)
     assert found["any", "returning", "recent best sellers"] == (5, 1 / 5)
     assert found["any", "returning", "buy again"] == (5, 0)
+
+
+def test_the_backtest_takes_the_options_of_predict_and_a_list_of_ones_own(cli, tmp_path):
+    rows = [
+        *TEA_THEN_MILK,
+        ("x", "2025-02-25", "tea"),
+        ("y", "2025-02-25", "tea"),
+        ("x", "2025-03-01", "milk"),
+    ]
+    files = {
+        "log.csv": "\n".join(map(",".join, [COLUMNS, *rows])),
+        "mine.csv": "customer,rank,item\nx,2,tea\nx,1,milk\ny,1,cake\n",
+        "sent.csv": "customer,item\ny,milk\n",
+    }
+    log, own, sent = (write(tmp_path, files) / name for name in files)
+    options = flags(**COLUMNS, min_count=2, as_of="2025-03-01", top=1, offers=own, exclude=sent)
+    done = cli("evaluate", log, *options, "--new-only", "--items", "milk,tea", "--csv")
+    assert [line.split(",")[3:] for line in done.out.splitlines() if ",new,returning," in line][
+        ::4
+    ] == [
+        ["rules", "1", "1.0", "1.0", "1"],
+        ["your list", "1", "1.0", "1.0", "2"],
+    ]

@@ -160,7 +160,8 @@ def test_no_frequent_item_is_an_empty_result_with_advice(spark):
     result = mine(events(spark, HISTORIES), **COLUMNS, min_count=99, min_confidence=0)
     assert (result.patterns.count(), result.rules.count()) == (0, 0)
     assert "min_count=49" in result._repr_html_()
-    assert result.predict(events(spark, HISTORIES)).count() == 0
+    reasons = result.predict(events(spark, HISTORIES)).select("reason").distinct().collect()
+    assert {reason for (reason,) in reasons} == {"buy again", "best seller"}
 
 
 def test_the_session_is_left_as_it_was_even_after_a_failure(spark):
