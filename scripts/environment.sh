@@ -10,10 +10,10 @@ use_environment() {
             { echo "Python 3.10 or later is needed. Set PYTHON to one." >&2; exit 1; }
         "$python" -m venv .venv
     fi
-    if ! cat pyproject.toml constraints.txt | cmp -s - "$stamp"; then
+    if ! cat pyproject.toml requirements*.txt constraints.txt | cmp -s - "$stamp"; then
         echo "Installing into .venv; PySpark is large, so this takes a minute." >&2
         .venv/bin/pip install --quiet --constraint constraints.txt --editable ".[$1]" >&2
-        cat pyproject.toml constraints.txt > "$stamp"
+        cat pyproject.toml requirements*.txt constraints.txt > "$stamp"
     fi
     export PATH="$PWD/.venv/bin:$PATH"
 }
