@@ -79,9 +79,9 @@ def choice_of(request: Request, on_offer: Mask, market: Market) -> Choice:
     sellers = top if request.takes_sellers(on_offer) else 0
     is_seller = np.zeros(len(on_offer), np.bool_)
     is_seller[market.sellers[: BEST_SELLERS if sellers else 0]] = True
-    # Where only rules can fill the ranks, every one that fires proposes its item.
+    # Where only rules may fill the ranks, every one that fires proposes its item.
     by_rules = 30 + 2 * top if sellers else 2**40
-    return Choice(on_offer, is_seller, sellers, 30 + 2 * top, by_rules, bool(request.due_only))
+    return Choice(on_offer, is_seller, sellers, 30 + 2 * top, by_rules, needs_rule=not sellers)
 
 
 def _borrowed(catalogue: Catalogue, customers: int) -> Floats:

@@ -52,8 +52,8 @@ class Request:
         names = lookup.split(self.items, where) if isinstance(self.items, Listed) else self.items
         codes = {str(name): lookup.find(name, where) for name in names}
         marked = np.isin(np.arange(len(items)), [c for c in codes.values() if c is not None])
-        can_repeat = not (self.new_only or self.new_category or self.due_only)
-        has_reason = has_rule | can_repeat | (sells & self.takes_sellers(marked))
+        can_repeat = not (self.new_only or self.new_category)
+        has_reason = has_rule | ((sells | can_repeat) & self.takes_sellers(marked))
         lost = [name for name, code in codes.items() if code is None or not has_reason[code]]
         reasons = (
             lookup.not_found(name, "item of the log")
@@ -71,7 +71,8 @@ class Request:
         return marked
 
     def takes_sellers(self, on_offer: Mask) -> bool:
-        """With no more items named than ranks, best sellers would give all of them to everyone."""
+        """Whether items may be offered without a rule. With no more of them named than ranks, that
+        would give all of them to everyone."""
         return not (self.due_only or (self.items is not None and on_offer.sum() <= self.top))
 
     def barred(

@@ -30,10 +30,8 @@ def mine(**options):
     return mine_histories(*prepared(**options), PassLog())
 
 
-def offered(*items, **options):
-    return set(
-        predict(mine(), prepared()[0], Request(items=items, **options), None)["item"].to_pylist()
-    )
+def offered(*items):
+    return set(predict(mine(), prepared()[0], Request(items=items), 1)["item"].to_pylist())
 
 
 def texts(table):
@@ -83,6 +81,6 @@ def test_an_item_that_is_only_too_rare_gets_a_warning():
 
 def test_items_that_no_rule_leads_to_are_named():
     with pytest.raises(UsageError, match="No rule leads to 'Green tea'"):
-        offered("Green tea", new_only=True)
+        offered("Green tea")
     with pytest.warns(SeqpatWarning, match="1 of items= cannot be offered.*'Caviar'"):
-        offered("2", "Caviar", new_only=True)
+        offered("2", "Caviar")

@@ -114,7 +114,7 @@ def test_predictions(monkeypatch, long, histories, options, request_, excluded, 
             on_offer - (set() if number % 2 else excluded) - (has if request_.new_only else set())
         ):
             rule = best_rule(rules, baskets, item, gaps, 1, request_.due_only)
-            if rule or (not request_.due_only and (item in has or item in sellers)):
+            if rule or (has_sellers and (item in has or item in sellers)):
                 score = features(histories, baskets, item, rule, 1) @ weights[int(item in has)]
                 ruled = "link" if from_links else "rule"
                 expected[item] = (
@@ -200,8 +200,7 @@ def test_a_wait_from_one_end_of_int64_to_the_other():
 def test_the_backtest_scores_each_list_as_defined(histories, split, horizon, request_):
     past = {c: [b for b in h if b[0] < split] for c, h in enumerate(histories) if h[0][0] < split}
     everything, top = set().union(*map(owned, past.values())), request_.top
-    assume(past and (request_.items is None or not (request_.due_only or request_.new_only)))
-    assume(everything & set(request_.items or everything))
+    assume(past)
     settings = in_memory.settings_of(min_count=2, max_items=3, min_confidence=0)
     before = in_memory.histories_of(histories, settings).within(until=split)
     tables = mine_histories(before, settings, PassLog())
@@ -215,7 +214,12 @@ def test_the_backtest_scores_each_list_as_defined(histories, split, horizon, req
         times = [time for time, basket in baskets if item in basket]
         return -len(times), -max(times), item
 
-    scores = list(score_split(tables, before, split, horizon, request_, beside, has_list=True))
+    try:
+        scores = list(score_split(tables, before, split, horizon, request_, beside, has_list=True))
+    except UsageError:
+        # Nothing that was named can be offered.
+        assert request_.items
+        return
     assert len(scores) == (10 if request_.new_only else 20)
     offers = {}
     for target in {score.target for score in scores}:
