@@ -30,12 +30,36 @@ os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
 os.environ["PYSPARK_PYTHON"] = sys.executable
 
 
+# scripts/connect sets this, and the Spark tests then run against its server.
+CONNECT = os.environ.get("SEQPAT_CONNECT")
+SESSION_SETTINGS = {
+    "spark.sql.shuffle.partitions": "3",
+    "spark.sql.leafNodeDefaultParallelism": "3",
+    "spark.sql.adaptive.coalescePartitions.enabled": "false",
+    "spark.sql.session.timeZone": "America/Los_Angeles",
+}
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("classic" if CONNECT else "connect"):
+        pytest.skip("it is for the other kind of session; see scripts/connect")
+
+
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
     from pyspark.sql import SparkSession
 
     from spark_seqpat.cli.local import LOCAL_SETTINGS
     from spark_seqpat.cli.session import COMMAND_SETTINGS, DEFAULT_SETTINGS
+
+    if CONNECT:
+        # PySpark takes a worker of pytest-xdist for one of its own doctests, which need a home.
+        os.environ.setdefault("SPARK_HOME", str(tmp_path_factory.mktemp("home")))
+        options = COMMAND_SETTINGS | SESSION_SETTINGS
+        session = SparkSession.builder.config(map=options).remote(CONNECT).getOrCreate()
+        yield session
+        session.stop()
+        return
 
     classes = tmp_path_factory.mktemp("classes")
     options = {
@@ -46,11 +70,9 @@ def spark(tmp_path_factory):
         **COMMAND_SETTINGS,
         "spark.driver.memory": "3g",
         "spark.default.parallelism": "3",
-        "spark.sql.shuffle.partitions": "3",
-        "spark.sql.adaptive.coalescePartitions.enabled": "false",
+        **SESSION_SETTINGS,
         # Tests repeat the same queries, and Spark keeps the code of only the last hundred.
         "spark.sql.codegen.cache.maxEntries": "5000",
-        "spark.sql.session.timeZone": "America/Los_Angeles",
         "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
     }
     session = SparkSession.builder.config(map=options).master("local[2]").getOrCreate()

@@ -1,5 +1,7 @@
 """Reading a log on Spark, and looking at what came of it."""
 
+import pickle
+
 from in_memory import events_of
 from logs import COLUMNS
 from spark_seqpat import prepare
@@ -15,8 +17,12 @@ def read(log, **options):
     with (
         sort_log(log, ReadingOptions.of(options), None) if is_log else prepare(log, **options) as p
     ):
-        events = events_of(p.histories, p.histories.store._values.collect())
+        events = events_of(p.histories, buckets_of(p))
         return events, dict(p.histories.census.size.account.skipped)
+
+
+def buckets_of(prepared):
+    return [pickle.loads(row.baskets) for row in prepared.histories.store.buckets().collect()]
 
 
 def write(folder, files):

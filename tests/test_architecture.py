@@ -38,9 +38,10 @@ def test_imports_point_downwards_and_spark_stays_in_the_upper_layers():
     ("modules", "absent"),
     [
         (
-            "engines.classic analysis.backtest analysis.explain analysis.match "
+            "engines.classic engines.connect analysis.backtest analysis.cells analysis.surprise "
+            "analysis.explain analysis.match "
             "results.checkpoint api.generate",
-            "sqlglot jinja2 rich",
+            "sqlglot jinja2 rich scipy.linalg scipy.sparse scipy.special",
         ),
         ("engines.sort_phase", "numba"),
         ("cli.main", "pyspark numba"),

@@ -19,6 +19,7 @@ AS_COMMANDS = {
     "large": large.against_the_release,
     "apply": large.applying,
     "count": large.counting,
+    "connect": large.through_connect,
     "cold": peers.cold_start,
     "huge": large.half_a_billion,
     "scale": scale.scale,

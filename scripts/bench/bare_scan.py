@@ -12,7 +12,7 @@ from contextlib import nullcontext
 import pyarrow as pa
 
 from spark_seqpat.cli.session import spark_session
-from spark_seqpat.engines.session import without_batch_sizing
+from spark_seqpat.engines.session import engine_of
 
 
 def count(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -22,7 +22,7 @@ def count(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
 if __name__ == "__main__":
     folder, file_format, *columns = sys.argv[1:]
     with spark_session(None, {}, verbose=False) as spark:
-        for settings in nullcontext(), without_batch_sizing(spark):
+        for settings in nullcontext(), engine_of(spark).without_batch_sizing():
             start = time.perf_counter()
             with settings:
                 log = spark.read.load(folder, file_format, header=True, escape='"')

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import os
 import subprocess
 import sys
 import tarfile
@@ -166,6 +167,25 @@ def counting(places: Places) -> None:
     table(
         ["Patterns on Retail ×100", "Mining them", "Counting them by country"],
         [[len(mined.result.patterns), mined.command.seconds, counted.seconds]],
+    )
+
+
+def through_connect(places: Places) -> None:
+    """The server has just started, and its start is not timed."""
+    if not (server := os.environ.get("SEQPAT_CONNECT")):
+        print("For Spark Connect, run: scripts/connect scripts/benchmark connect\n")
+        return
+    log, options = RETAIL_100.folder(places), [*RETAIL, "--links"]
+    classic, remote = (mine(places, log, [*options, *more]) for more in ([], ["--master", server]))
+    if (classic.result.patterns, classic.result.links) != (
+        remote.result.patterns,
+        remote.result.links,
+    ):
+        raise SystemExit("Spark Connect has another answer")
+    runs = {"Classic": classic, "Spark Connect": remote}
+    table(
+        ["Retail ×100 at 1%, with links", "Whole command", "Sort phase", "Passes"],
+        ([name, run.command.seconds, run.sort, run.passes] for name, run in runs.items()),
     )
 
 

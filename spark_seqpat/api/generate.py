@@ -12,6 +12,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pyspark.sql import DataFrame, SparkSession
 
+from spark_seqpat.engines.session import engine_of
 from spark_seqpat.kernels.quest import Planted, fill_customers
 from spark_seqpat.model.errors import UsageError
 from spark_seqpat.model.ragged import Ragged
@@ -57,7 +58,7 @@ def generate(spark: SparkSession, quest: Quest, partitions: int | None = None) -
 
     fill = partial(_fill, quest, itemsets, sequences)
     chunks = -(-quest.customers // CHUNK)
-    partitions = partitions or min(chunks, max(spark.sparkContext.defaultParallelism, chunks // 25))
+    partitions = partitions or min(chunks, max(engine_of(spark).cores, chunks // 25))
     return spark.range(0, chunks, 1, partitions).mapInArrow(
         fill, "customer long, time int, item int"
     )

@@ -7,17 +7,16 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pyarrow as pa
-from pyspark import StorageLevel
 from pyspark.sql import DataFrame, SparkSession
 
 from spark_seqpat.api.options import ReadingKeywords, lists_keywords
 from spark_seqpat.api.tables import Table, as_frame
 from spark_seqpat.engines import sort_phase
-from spark_seqpat.engines.classic import ClassicStore
-from spark_seqpat.engines.session import check_executors, described
+from spark_seqpat.engines.session import check_executors, described, engine_of
 from spark_seqpat.histories.fold import NO_PARTNER
 from spark_seqpat.histories.seam import Histories
 from spark_seqpat.histories.shuffle import Shuffle
@@ -54,11 +53,11 @@ class PreparedHistories:
     DataFrame. Use it in a `with` block, or call `unpersist` when you are done.
     """
 
-    def __init__(self, source: DataFrame, store: ClassicStore, histories: Histories) -> None:
-        self.source, self.histories, self._store = source, histories, store
+    def __init__(self, source: DataFrame, histories: Histories, release: ExitStack) -> None:
+        self.source, self.histories, self._release = source, histories, release
 
     def unpersist(self) -> None:
-        self._store.unpersist()
+        self._release.close()
 
     def __enter__(self) -> PreparedHistories:
         return self
@@ -100,30 +99,26 @@ def sort_log(
     log: Log, options: ReadingOptions, taxonomy: pa.Table | None, known: Clock | None = None
 ) -> PreparedHistories:
     """The sort phase. `known` is the clock of a stored result that is being applied to the log."""
-    spark = log.df.sparkSession
-    check_executors(spark)
-    rows = select_rows(log, options, known)
-    scanned = sort_phase.scan(rows.df, options).persist(StorageLevel.MEMORY_AND_DISK)
-    with ExitStack() as always, ExitStack() as on_failure:
-        always.callback(scanned.unpersist, blocking=True)
+    check_executors(log.df.sparkSession)
+    engine, rows = engine_of(log.df.sparkSession), select_rows(log, options, known)
+    with ExitStack() as release, engine.kept(sort_phase.scan(rows.df, options)) as kept:
         # The only scan of the source. It packs baskets, counts skipped rows and surveys the times.
-        tally = _with_table_names(sort_phase.tally_of(scanned), log)
+        tally = _with_table_names(sort_phase.tally_of(kept), log)
         rows.check(tally.skipped, options.skip_bad_rows)
         clock = rows.clock or settle_clock(tally.survey, options, options.needs_dates, known)
         if not tally.entries:
             tally.skipped_under(clock).require_rows()
 
-        shuffle = Shuffle.of(options, clock, tally, spark.sparkContext.defaultParallelism)
-        store = ClassicStore(sort_phase.sort(scanned, shuffle), rows.customer_type)
-        on_failure.callback(store.unpersist)
+        shuffle = Shuffle.of(options, clock, tally, engine.cores)
+        sort = partial(sort_phase.sort, shuffle, kept)
+        store = release.enter_context(engine.store(sort, shuffle.buckets, rows.customer_type))
         histories = Histories.of(store, options, tally, clock, taxonomy, rows.origin)
         size = histories.census.size
         rows.check(size.account, options.skip_bad_rows)
         size.account.require_rows()
         if said := size.describe_outsized():
             warnings.warn(said, SeqpatWarning, stacklevel=4)
-        on_failure.pop_all()
-    return PreparedHistories(log.df, store, histories)
+        return PreparedHistories(log.df, histories, release.pop_all())
 
 
 def opened(
@@ -188,14 +183,19 @@ def sorted_for_result(
     log, spark = opened(events, spark)
     with ExitStack() as release, described(spark, "reading the log"):
         if isinstance(log, PreparedHistories):
-            prepared = log
-            prepared.histories.options.refuse_other(result.settings, SHAPING, "the result with")
+            log.histories.options.refuse_other(result.settings, SHAPING, "the result with")
         else:
-            options = replace(result.settings, since=period[0], until=period[1])
-            has_labels = plain_name(options.label or "") in map(plain_name, log.df.columns)
-            options = options if labelled and has_labels else replace(options, label=None)
-            prepared = release.enter_context(sort_log(log, options, result.taxonomy, result.clock))
-        yield prepared.histories.for_result(result.clock, result.taxonomy)
+            log = release.enter_context(sort_for_result(log, result, period, labelled))
+        yield log.histories.for_result(result.clock, result.taxonomy)
+
+
+def sort_for_result(
+    log: Log, result: Tables, period: tuple[Moment | None, ...], labelled: bool = True
+) -> PreparedHistories:
+    options = replace(result.settings, since=period[0], until=period[1])
+    has_labels = plain_name(options.label or "") in map(plain_name, log.df.columns)
+    options = options if labelled and has_labels else replace(options, label=None)
+    return sort_log(log, options, result.taxonomy, result.clock)
 
 
 def _with_table_names(tally: Tally, log: Log) -> Tally:

@@ -19,6 +19,7 @@ from spark_seqpat.api.prepare import Events, sorted_for_result
 from spark_seqpat.api.tables import Table, as_frame
 from spark_seqpat.engines.files import Files
 from spark_seqpat.engines.frames import to_frame
+from spark_seqpat.engines.session import engine_of
 from spark_seqpat.model.errors import UsageError
 from spark_seqpat.model.naming import option
 from spark_seqpat.model.tables import Tables
@@ -61,7 +62,11 @@ class Result:
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write a folder, on any file system that Spark reads. It is never left half-written."""
-        inputs = map(unquote, self._source.inputFiles()) if self._source is not None else ()
+        inputs = (
+            ()
+            if self._source is None
+            else map(unquote, engine_of(self._spark).input_files(self._source))
+        )
         folder = ResultFolder(
             Files.of(self._spark), str(path), self.tables.settings, overwrite, inputs
         )

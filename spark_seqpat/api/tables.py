@@ -9,7 +9,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
 from spark_seqpat.engines.frames import to_frame
-from spark_seqpat.engines.session import check_executors, require_classic
+from spark_seqpat.engines.session import check_executors
 from spark_seqpat.model.errors import SetupError, UsageError
 
 if TYPE_CHECKING:
@@ -43,7 +43,6 @@ def as_frame(table: Table, spark: SparkSession | None = None) -> DataFrame:
             "Expected a Spark, pandas or pandas-on-Spark DataFrame, or an Arrow table; "
             f"got a {type(table).__name__}. To read files, use spark.read."
         )
-    require_classic(table.sparkSession)
     return table  # type: ignore[return-value]
 
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import sys
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -13,6 +13,7 @@ from pyspark.sql import DataFrame
 
 import spark_seqpat
 from spark_seqpat.analysis.catalogue import rules_and_links
+from spark_seqpat.api.prepare import sort_for_result
 from spark_seqpat.api.result import Result
 from spark_seqpat.cli.inputs import Inputs
 from spark_seqpat.cli.terminal import figure, pass_display, print_table, say
@@ -32,14 +33,18 @@ def run_predict(result: str, given: dict[str, Any]) -> None:
     rules_and_links(tables)
     as_of = None if tables.settings.sequence else given["as_of"]
     df = inputs.log_with_any_labels(replace(tables.settings, since=None, until=as_of))
-    offers = partial(Result(inputs.spark, tables).predict, df, **_shaping(inputs, tables.settings))
-    if not output:
-        _preview(offers())
-        return
-    how = given["output_format"], bool(given["overwrite"]), inputs.paths(result)
-    with claimed_list(inputs.files, output, *how, "customer,rank,item,") as publish:
-        publish(offers())
-    say(f"Saved in {shown(output)}.")
+    shaping = _shaping(inputs, tables.settings)
+    with ExitStack() as held:
+        publish: Callable[[DataFrame], None] = _preview
+        if output:
+            how = given["output_format"], bool(given["overwrite"]), inputs.paths(result)
+            header = "customer,rank,item,"
+            publish = held.enter_context(claimed_list(inputs.files, output, *how, header))
+        # The list is lazy, so the histories are held until it is written.
+        histories = held.enter_context(sort_for_result(df, tables, (None, as_of)))
+        publish(Result(inputs.spark, tables).predict(histories, **shaping))
+    if output:
+        say(f"Saved in {shown(output)}.")
 
 
 def run_evaluate(given: dict[str, Any]) -> None:

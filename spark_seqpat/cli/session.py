@@ -1,27 +1,27 @@
-"""Starting Spark: as submitted under spark-submit, and otherwise sized to this machine."""
+"""Starting Spark: as submitted, through Spark Connect, or else sized to this machine."""
 
 from __future__ import annotations
 
+import importlib.util
 import logging
 import os
 import re
+import socket
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from typing import IO
 
 import pyspark
-from py4j.protocol import Py4JError
-from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
 from spark_seqpat.cli.failures import in_one_line
 from spark_seqpat.cli.interrupt import take_interrupts
 from spark_seqpat.cli.java import check_java
 from spark_seqpat.cli.local import local_settings, runs_this_python, warming_up
-from spark_seqpat.engines.session import NEEDS_CLASSIC, trust_executors
-from spark_seqpat.model.errors import SetupError
+from spark_seqpat.engines.session import SPARK_ERRORS, trust_executors
+from spark_seqpat.model.errors import SetupError, UsageError
 
 DEFAULT_SETTINGS = {
     "spark.master": "local[*]",
@@ -48,9 +48,64 @@ def spark_session(
     master: str | None, conf: Mapping[str, str], verbose: bool, is_small: bool = False
 ) -> Iterator[SparkSession]:
     """`is_small` says that the input is known to be small."""
+    remote = master or os.environ.get("SPARK_REMOTE") or ""
+    started = (
+        _connected(remote, conf)
+        if remote.startswith("sc://")
+        else _classic(master, conf, verbose, is_small)
+    )
+    if not verbose:
+        # PySpark 4 logs every analysis error as JSON, before we can put it in plain words.
+        for name in "SQLQueryContextLogger", "DataFrameQueryContextLogger":
+            logging.getLogger(name).disabled = True
+    with started as spark:
+        try:
+            yield spark
+        except SPARK_ERRORS as error:
+            if verbose:
+                raise
+            raise in_one_line(error) from None
+
+
+@contextmanager
+def _connected(url: str, conf: Mapping[str, str]) -> Iterator[SparkSession]:
+    # The rest of the URL may hold a token.
+    server = url.removeprefix("sc://").partition("/")[0]
+    host, _, port = server.rpartition(":") if re.search(r":\d+$", server) else (server, "", "15002")
+    try:
+        # PySpark itself would keep trying for ten minutes.
+        socket.create_connection((host.strip("[]"), int(port)), timeout=20).close()
+        spark = SparkSession.builder.remote(url).create()
+    except OSError as error:
+        raise SetupError(f"No Spark Connect server answers at {server}: {error}") from None
+    except ImportError as error:
+        raise SetupError(
+            f"Spark Connect needs pyspark[connect] or pyspark-client: {error}"
+        ) from None
+    try:
+        for key, value in COMMAND_SETTINGS.items():
+            # A serverless platform refuses most settings.
+            with suppress(*SPARK_ERRORS):
+                spark.conf.set(key, value)
+        for key, value in conf.items():
+            try:
+                spark.conf.set(key, value)
+            except SPARK_ERRORS as error:
+                raise UsageError(
+                    f"The server refuses --conf {key}: {str(error).splitlines()[0]}"
+                ) from None
+        yield spark
+    finally:
+        spark.stop()
+
+
+@contextmanager
+def _classic(
+    master: str | None, conf: Mapping[str, str], verbose: bool, is_small: bool
+) -> Iterator[SparkSession]:
+    if not importlib.util.find_spec("py4j"):
+        raise SetupError("This PySpark is only a client. Name a server with --master sc://HOST.")
     submitted = "PYSPARK_GATEWAY_PORT" in os.environ
-    if "SPARK_REMOTE" in os.environ or (master or "").startswith("sc://"):
-        raise SetupError(NEEDS_CLASSIC)
     options = dict(conf) | ({"spark.master": master} if master else {})
     if not submitted:
         check_java(pyspark.__version__)
@@ -63,7 +118,7 @@ def spark_session(
         try:
             with _stderr_to(sys.stderr if verbose or submitted else noise):
                 spark = SparkSession.builder.config(map=dict(options)).getOrCreate()
-        except (PySparkException, Py4JError) as error:
+        except SPARK_ERRORS as error:
             if verbose or submitted:
                 raise
             noise.seek(0)
@@ -82,10 +137,6 @@ def spark_session(
         try:
             with warming_up(spark) if is_ours else nullcontext():
                 yield spark
-        except (PySparkException, Py4JError) as error:
-            if verbose:
-                raise
-            raise in_one_line(error) from None
         finally:
             spark.stop()
 
@@ -95,12 +146,8 @@ def _configure(spark: SparkSession, verbose: bool) -> None:
     for key, value in COMMAND_SETTINGS.items():
         if not given.contains(key):
             spark.conf.set(key, value)
-    if not verbose:
-        # PySpark 4 logs every analysis error as JSON, before we can put it in plain words.
-        for name in "SQLQueryContextLogger", "DataFrameQueryContextLogger":
-            logging.getLogger(name).disabled = True
-        if not given.contains("spark.log.level"):
-            spark.sparkContext.setLogLevel("ERROR")
+    if not verbose and not given.contains("spark.log.level"):
+        spark.sparkContext.setLogLevel("ERROR")
 
 
 @contextmanager

@@ -1,136 +1,134 @@
-"""The seam on a classic Spark session: persisted RDDs, broadcasts and `mapPartitions`."""
+"""A classic Spark session: persisted RDDs, broadcasts and `mapPartitions`."""
 
 from __future__ import annotations
 
-import math
 import pickle
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from functools import partial
-from itertools import chain, groupby
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
+from itertools import groupby
 from operator import itemgetter
-from typing import Any, TypeVar
+from typing import Any
 
-import numpy as np
 import pyarrow as pa
-from pyspark import RDD, Broadcast, SparkContext, StorageLevel
+from pyspark import RDD, Broadcast, StorageLevel
 from pyspark.sql import DataFrame, Row, SparkSession
 
-from spark_seqpat.algorithms.blocks import Job, Kernel, Total
-from spark_seqpat.engines.exchange import reduce_within
-from spark_seqpat.engines.frames import map_batches, to_table
-from spark_seqpat.engines.session import described
-from spark_seqpat.engines.sort_phase import with_rows_beside
-from spark_seqpat.engines.worker import speed_up_worker
-from spark_seqpat.histories.baskets import Baskets
-from spark_seqpat.histories.seam import RowKernel
-from spark_seqpat.kernels.sums import add_counts, dense_sum
-from spark_seqpat.model.counts import Counts
+from spark_seqpat.engines.hadoop_files import HadoopFiles
+from spark_seqpat.engines.session import SPARK_ERRORS, UNSIZED_BATCHES, Sort, why_python_fails
+from spark_seqpat.engines.store import Keyed, SparkStore, Split, Sum
 
-Value = TypeVar("Value")
-Sum = TypeVar("Sum")
-
-# Blocks per task. Fewer tasks send fewer partial counts, and a smaller one costs less to redo.
-TASK_BLOCKS = 6
-# A task adds up its blocks' counts before it sends them, if they have no more keys than this.
-DENSE_KEYS = 1 << 24
-# Partial counts go straight to the driver only if they are this few, from this few tasks.
-DIRECT_COUNTS = 16_000_000
-DIRECT_TASKS = 64
-# Otherwise reducers sum them, each for about this many keys.
-REDUCER_KEYS = 1 << 24
-# The parts of an exchange are few enough for the driver if they come from this few tasks.
-DIRECT_EXCHANGE_TASKS = 2
+# Bytes in a row of the sorted baskets. The JVM copies a row many times, and small ones cheaply.
+PIECE = 1 << 18
 
 
-class ClassicBlocks:
-    """Implements `Blocks`, with one `mapPartitions` job for each total."""
+@dataclass(frozen=True)
+class ClassicEngine:
+    """Implements `Engine`."""
 
-    def __init__(self, spark: SparkSession, values: RDD[Any]) -> None:
-        self._spark, self._values, self._tasks = spark, values, values.getNumPartitions()
+    spark: SparkSession
 
-    def total(self, job: Job, threshold: int, limit: int) -> Total:
-        context = self._values.context
-        # Keys travel in slices, so that messages are small and reducers share the work evenly.
-        width = max(1 << 17, job.keys >> 13)
-        add_up = partial(_add_up, threshold)
-        with described(self._spark, job.name), _broadcast(context, job.arguments) as arguments:
-            parts = self._values.mapPartitions(
-                partial(_count, job.kernel, arguments, job.keys, width)
-            )
-            senders = self._tasks * (1 if job.keys <= DENSE_KEYS else TASK_BLOCKS)
-            volume = min(senders * job.keys, job.volume or math.inf)
-            if self._tasks <= DIRECT_TASKS and volume <= DIRECT_COUNTS:
-                counted, reached, slices = add_up(parts.collect())
-            else:
-                wanted = max(context.defaultParallelism, min(job.keys, volume) // REDUCER_KEYS)
-                reducers = int(min(wanted, job.keys // width + 1, max(256, 4 * self._tasks)))
-                summaries, reached, sums = reduce_within(parts, reducers, add_up, limit)
-                counted, slices = sum(summaries), {k: v for s in sums for k, v in s.items()}
-        return Total(Counts.chained([slices[key] for key in sorted(slices)]), counted, reached)
+    @property
+    def cores(self) -> int:
+        return self.spark.sparkContext.defaultParallelism
 
+    def on_every_core(self, ask: Callable[[], list[str]]) -> list[str]:
+        tasks = self.spark.sparkContext.parallelize(range(self.cores), self.cores)
+        try:
+            return tasks.flatMap(lambda _: ask()).collect()
+        except SPARK_ERRORS as error:
+            return why_python_fails(error)
 
-class ClassicStore(ClassicBlocks):
-    """Implements `Store`, over the rows of `sort_phase.sort`.
+    def described(self, description: str) -> AbstractContextManager[None]:
+        return self._for_this_thread("spark.job.description", f"seqpat {description}")
 
-    Those are held as an RDD, which remembers its shuffle. So a lazy DataFrame that is used after
-    `unpersist` is computed from the shuffle's files, and does not read the source again. Only
-    sequences that needed no shuffle are read again then.
-    """
+    def without_batch_sizing(self) -> AbstractContextManager[None]:
+        return self._for_this_thread(*UNSIZED_BATCHES)
 
-    def __init__(self, buckets: DataFrame, customer_type: pa.DataType) -> None:
-        self.customer_type = customer_type
-        self._buckets = buckets.rdd.mapPartitions(_pieced_together).setName("seqpat histories")
-        self._buckets.persist(StorageLevel.MEMORY_AND_DISK)
-        self.reducers = self._buckets.context.defaultParallelism
-        super().__init__(buckets.sparkSession, self._buckets.map(_unpickled))
-
-    def unpersist(self) -> None:
-        self._buckets.unpersist(blocking=True)
-
-    def exchange(
-        self,
-        split: Callable[[Baskets], Iterator[tuple[int, Value]]],
-        add_up: Callable[[Iterable[Value]], Sum],
-    ) -> list[Sum]:
-        parts = self._values.flatMap(split)
-        if self._tasks > DIRECT_EXCHANGE_TASKS:
-            shuffled = parts.partitionBy(self.reducers, int)
-            return shuffled.mapPartitions(partial(_reduce, add_up)).collect()
-        by_reducer = groupby(sorted(parts.collect(), key=itemgetter(0)), itemgetter(0))
-        return [add_up(part for _, part in group) for _, group in by_reducer]
+    def kept(self, rows: DataFrame) -> AbstractContextManager[DataFrame]:
+        return _persisted(rows)
 
     @contextmanager
-    def blocks(self, make: Callable[[Baskets], object]) -> Iterator[ClassicBlocks]:
-        blocks = self._values.map(make).setName("seqpat blocks")
-        blocks.persist(StorageLevel.MEMORY_AND_DISK)
+    def store(self, sort: Sort, buckets: int, customer_type: pa.DataType) -> Iterator[SparkStore]:
+        """An RDD remembers its shuffle. So rows that are used after the context are computed from
+        the shuffle's files. Only sequences that needed no shuffle are then read again."""
+        stored = sort(PIECE).rdd.mapPartitions(_pieced_together).setName("seqpat histories")
+        schema = "bucket int, baskets binary"
+        rows = partial(self.spark.createDataFrame, stored, schema, verifySchema=False)
+        with _persisted(stored):
+            yield SparkStore(
+                _Partitions(self, stored.map(_unpickled)), self.cores, rows, customer_type
+            )
+
+    def binary_rows(self, chunks: list[bytes]) -> DataFrame:
+        rows = self.spark.sparkContext.parallelize([(c,) for c in chunks], max(1, len(chunks)))
+        return self.spark.createDataFrame(rows, "chunk binary", verifySchema=False)
+
+    def input_files(self, rows: DataFrame) -> list[str]:
+        return rows.inputFiles()
+
+    def file_system(self) -> HadoopFiles:
+        return HadoopFiles(self.spark)
+
+    @contextmanager
+    def _for_this_thread(self, key: str, value: str) -> Iterator[None]:
+        """Set a property of the jobs that this thread starts, and leave the session alone."""
+        context = self.spark.sparkContext
+        before = context.getLocalProperty(key)
+        context.setLocalProperty(key, value)
         try:
-            tasks = self.reducers * math.ceil(self._tasks / TASK_BLOCKS / self.reducers)
-            yield ClassicBlocks(self._spark, blocks.coalesce(tasks))
+            yield
         finally:
-            blocks.unpersist(blocking=True)
+            context.setLocalProperty(key, before)  # type: ignore[arg-type]
 
-    def rows(
-        self, kernel: RowKernel, schema: pa.Schema, beside: DataFrame | None = None
-    ) -> DataFrame:
-        buckets = self._spark.createDataFrame(
-            self._buckets, "bucket int, baskets binary", verifySchema=False
-        )
-        if beside is not None:
-            buckets = with_rows_beside(buckets, self._tasks, beside)
-        return map_batches(buckets, partial(_rows, kernel), schema)
 
-    def collect(self, rows: DataFrame) -> pa.Table:
-        return to_table(rows)
+@dataclass(frozen=True)
+class _Partitions:
+    engine: ClassicEngine
+    values: RDD[Any]
+
+    @cached_property
+    def tasks(self) -> int:
+        return self.values.getNumPartitions()
+
+    @contextmanager
+    def split(self, name: str, step: Split) -> Iterator[_Parts]:
+        """The step holds the pass's candidates, so it is broadcast."""
+        shared = self.values.context.broadcast(step)
+        try:
+            with self.engine.described(name) if name else nullcontext():
+                yield _Parts(self.values.mapPartitions(partial(_run, shared)))
+        finally:
+            shared.destroy()
+
+    @contextmanager
+    def kept(self, make: Callable[[Any], object], tasks: int) -> Iterator[_Partitions]:
+        with _persisted(self.values.map(make).setName("seqpat blocks")) as blocks:
+            yield _Partitions(self.engine, blocks.coalesce(tasks))
+
+
+class _Parts:
+    def __init__(self, parts: RDD[tuple[int, Any]]) -> None:
+        # Reducing a second time rereads the first one's shuffle.
+        self._shuffled = cache(partial(parts.partitionBy, partitionFunc=int))
+        self.collect = parts.collect
+
+    def reduce(self, reducers: int, step: Callable[[Keyed], Iterable[Sum]]) -> list[Sum]:
+        return self._shuffled(reducers).mapPartitions(step).collect()
 
 
 @contextmanager
-def _broadcast(context: SparkContext, value: Value) -> Iterator[Broadcast[Value]]:
-    variable = context.broadcast(value)
+def _persisted(values: Any) -> Iterator[Any]:
+    values.persist(StorageLevel.MEMORY_AND_DISK)
     try:
-        yield variable
+        yield values
     finally:
-        variable.destroy()
+        values.unpersist(blocking=True)
+
+
+def _run(step: Broadcast[Split], values: Iterable[Any]) -> Keyed:
+    return step.value(values)
 
 
 def _pieced_together(rows: Iterable[Row]) -> Iterator[tuple[int, bytes]]:
@@ -138,55 +136,5 @@ def _pieced_together(rows: Iterable[Row]) -> Iterator[tuple[int, bytes]]:
         yield bucket, b"".join(piece for _, piece in pieces)
 
 
-def _unpickled(bucket: tuple[int, bytes]) -> Baskets:
-    baskets: Baskets = pickle.loads(bucket[1])
-    return baskets
-
-
-def _reduce(
-    add_up: Callable[[Iterable[Value]], Sum], received: Iterable[tuple[int, Value]]
-) -> Iterator[Sum]:
-    parts = (part for _, part in received)
-    for first in parts:
-        yield add_up(chain([first], parts))
-    speed_up_worker("reduce")
-
-
-def _rows(kernel: RowKernel, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    for row in (batch.slice(i, 1) for batch in batches for i in range(len(batch))):
-        parts = row["parts"].flatten() if "parts" in row.schema.names else ()
-        tables = [pa.ipc.open_stream(part.as_buffer()).read_all() for part in parts]
-        beside = pa.concat_tables(tables) if tables else None
-        yield from kernel(pickle.loads(row["baskets"][0].as_buffer()), beside)
-
-
-def _count(
-    kernel: Kernel,
-    arguments: Broadcast[tuple[object, ...]],
-    keys: int,
-    width: int,
-    blocks: Iterable[object],
-) -> Iterator[tuple[int, bytes]]:
-    """Yield the counts of a task's blocks, cut into numbered slices of `width` keys."""
-    parts: Iterable[Counts] = (c for block in blocks for c in kernel(block, *arguments.value))
-    if keys <= DENSE_KEYS:
-        parts = [dense_sum(parts, keys)]
-    for part in (part for part in parts if len(part.keys)):
-        slices = np.arange(part.keys[0] // width, part.keys[-1] // width + 2)
-        cuts = np.searchsorted(part.keys, slices * width).tolist()
-        for number, first, stop in zip(slices.tolist(), cuts, cuts[1:], strict=False):
-            if first < stop:
-                yield number, pickle.dumps(Counts(part.keys[first:stop], part.counts[first:stop]))
-    speed_up_worker(kernel)
-
-
-def _add_up(
-    threshold: int, parts: Iterable[tuple[int, bytes]]
-) -> tuple[int, int, dict[int, Counts]]:
-    sums: dict[int, Counts] = {}
-    for number, part in parts:
-        counts = pickle.loads(part)
-        sums[number] = add_counts(sums[number], counts) if number in sums else counts
-    counted = sum(len(counts.keys) for counts in sums.values())
-    reached = {number: sums.pop(number).at_least(threshold) for number in list(sums)}
-    return counted, sum(len(counts.keys) for counts in reached.values()), reached
+def _unpickled(bucket: tuple[int, bytes]) -> object:
+    return pickle.loads(bucket[1])

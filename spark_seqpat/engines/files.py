@@ -9,17 +9,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from spark_seqpat.engines.local_files import LocalFiles
+from spark_seqpat.engines.local_files import HADOOP_CODECS, LocalFiles
 from spark_seqpat.model.errors import SeqpatError
 from spark_seqpat.model.paths import Entry, has_scheme, local_path
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
+    from spark_seqpat.engines.client_files import ClientFiles
     from spark_seqpat.engines.hadoop_files import HadoopFiles
-
-# Compressed in a framing of Hadoop's own, which Arrow does not read.
-_HADOOP_CODECS = (".deflate", ".lz4", ".snappy")
 
 
 class Files:
@@ -37,10 +35,10 @@ class Files:
         return cls(lambda: spark)
 
     @cached_property
-    def hadoop(self) -> HadoopFiles:
-        from spark_seqpat.engines.hadoop_files import HadoopFiles
+    def hadoop(self) -> HadoopFiles | ClientFiles:
+        from spark_seqpat.engines.session import engine_of
 
-        return HadoopFiles(self._spark())
+        return engine_of(self._spark()).file_system()
 
     def qualified(self, path: str) -> str:
         """Return the full name, with local links resolved so that a place has only one."""
@@ -62,7 +60,7 @@ class Files:
 
     def head(self, path: str, size: int) -> bytes:
         """Return the first bytes of a file's content, decompressed as Spark would."""
-        return (self.hadoop if path.endswith(_HADOOP_CODECS) else self._at(path)).head(path, size)
+        return (self.hadoop if path.endswith(HADOOP_CODECS) else self._at(path)).head(path, size)
 
     def tail(self, entry: Entry, size: int) -> bytes:
         """Return the last bytes of a file as it is stored."""

@@ -10,6 +10,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
+from spark_seqpat.engines.session import engine_of
 from spark_seqpat.engines.worker import speed_up_worker
 from spark_seqpat.model.tables import with_usual_texts
 
@@ -29,9 +30,7 @@ def map_batches(df: DataFrame, step: Step, schema: pa.Schema | str) -> DataFrame
 def to_frame(spark: SparkSession, table: pa.Table) -> DataFrame:
     # A slice keeps the offsets of its whole array, so each is copied before they are made shorter.
     copies = (batch.take(np.arange(len(batch))) for batch in table.to_batches(ROWS))
-    chunks = [(serialised(with_usual_texts(batch)),) for batch in copies]
-    rows = spark.sparkContext.parallelize(chunks, max(1, len(chunks)))
-    frame = spark.createDataFrame(rows, "chunk binary", verifySchema=False)
+    frame = engine_of(spark).binary_rows([serialised(with_usual_texts(batch)) for batch in copies])
     return map_batches(frame, _open, with_usual_texts(table.schema.empty_table()).schema)
 
 

@@ -12,7 +12,6 @@ from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
-from spark_seqpat.engines.session import require_classic
 from spark_seqpat.model.paths import Entry, shown
 
 
@@ -20,7 +19,6 @@ class HadoopFiles:
     """The operations of `Files`, through Hadoop. Its exceptions become OSErrors."""
 
     def __init__(self, spark: SparkSession) -> None:
-        require_classic(spark)
         context: Any = spark.sparkContext
         self._jvm, self._gateway = context._jvm, context._gateway
         state: Any = spark._jsparkSession.sessionState()

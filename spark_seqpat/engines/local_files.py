@@ -10,6 +10,9 @@ import pyarrow as pa
 
 from spark_seqpat.model.paths import Entry, local_path
 
+# Compressed in a framing of Hadoop's own, which Arrow does not read.
+HADOOP_CODECS = (".deflate", ".lz4", ".snappy")
+
 
 class LocalFiles:
     """The operations of `Files`, for paths that start with `file:`."""

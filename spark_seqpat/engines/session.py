@@ -1,49 +1,97 @@
-"""Working inside the caller's Spark session."""
+"""What differs between a classic session and Spark Connect, and the one place that chooses."""
 
 from __future__ import annotations
 
+import importlib.util
 import re
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Protocol
 from weakref import WeakSet
 
-from py4j.protocol import Py4JJavaError
-from pyspark import SparkContext
-from pyspark.sql import SparkSession
+import pyarrow as pa
+from pyspark.errors import PySparkException
+from pyspark.sql import DataFrame, SparkSession
 
 from spark_seqpat import __version__
 from spark_seqpat.model.errors import SetupError
 
-_checked: WeakSet[SparkContext] = WeakSet()
-NEEDS_CLASSIC = (
-    "spark-seqpat needs a classic Spark session, because Spark Connect has no RDDs or broadcast "
-    "variables. Run it with spark-submit, or in a session made without .remote() and SPARK_REMOTE."
-)
-_REMEDY = (
-    "Install spark-seqpat in the executors' Python, or point PYSPARK_PYTHON at one that has it "
-    "before Spark starts, or ship what scripts/package builds (see docs/deployment.md)."
-)
+if TYPE_CHECKING:
+    from spark_seqpat.engines.client_files import ClientFiles
+    from spark_seqpat.engines.hadoop_files import HadoopFiles
+    from spark_seqpat.engines.store import SparkStore
+
+SPARK_ERRORS: tuple[type[Exception], ...] = (PySparkException,)
+# pyspark-client comes without Py4J.
+if importlib.util.find_spec("py4j"):
+    SPARK_ERRORS += (importlib.import_module("py4j.protocol").Py4JError,)
+
+# Spark 4 measures an Arrow batch after every row, which for rows of a few short cells is most of a
+# scan's time. It leaves that out at this value, and a batch is still limited in rows.
+UNSIZED_BATCHES = "spark.sql.execution.arrow.maxBytesPerBatch", str(2**31 - 1)
+_checked: WeakSet[SparkSession] = WeakSet()
+
+# Gives the sorted buckets, in pieces of this many bytes.
+Sort = Callable[[int], DataFrame]
 
 
-def require_classic(spark: SparkSession) -> None:
+class Engine(Protocol):
+    @property
+    def cores(self) -> int: ...
+
+    def on_every_core(self, ask: Callable[[], list[str]]) -> list[str]:
+        """Return what the function says on the executors, or why they cannot run it."""
+
+    def described(self, description: str) -> AbstractContextManager[None]:
+        """Name the jobs in the Spark UI, where that is possible."""
+
+    def without_batch_sizing(self) -> AbstractContextManager[None]:
+        """Apply `UNSIZED_BATCHES`, unless the session has a setting of its own."""
+
+    def kept(self, rows: DataFrame) -> AbstractContextManager[DataFrame]:
+        """The same rows, computed only once for as long as the context lasts."""
+
+    def store(
+        self, sort: Sort, buckets: int, customer_type: pa.DataType
+    ) -> AbstractContextManager[SparkStore]:
+        """Keep the sorted buckets. What their `rows` gave can still be used after the context."""
+
+    def binary_rows(self, chunks: list[bytes]) -> DataFrame:
+        """Return a column `chunk`, in this order."""
+
+    def input_files(self, rows: DataFrame) -> list[str]:
+        """Return the files behind the rows, as far as the platform tells."""
+
+    def file_system(self) -> HadoopFiles | ClientFiles: ...
+
+
+def engine_of(spark: SparkSession) -> Engine:
+    # Each of the two imports parts of PySpark that an installation for the other may lack.
     if type(spark).__module__.startswith("pyspark.sql.connect"):
-        raise SetupError(NEEDS_CLASSIC)
+        from spark_seqpat.engines.connect import ConnectEngine
+
+        return ConnectEngine(spark)
+    from spark_seqpat.engines.classic import ClassicEngine
+
+    return ClassicEngine(spark)
+
+
+def described(spark: SparkSession, description: str) -> AbstractContextManager[None]:
+    return engine_of(spark).described(description)
 
 
 def trust_executors(spark: SparkSession) -> None:
     """Skip the check, for a session whose workers are known to run this very installation."""
-    _checked.add(spark.sparkContext)
+    _checked.add(spark)
 
 
 def check_executors(spark: SparkSession) -> None:
     """Fail with one message now, not with a traceback from every task later."""
-    require_classic(spark)
-    context = spark.sparkContext
-    if context in _checked:
+    if spark in _checked:
         return
 
     # A nested function is pickled by value, so it also runs where this package is missing.
-    def problems(_: int) -> list[str]:
+    def problems() -> list[str]:
         import importlib.util
         import sys
 
@@ -55,43 +103,20 @@ def check_executors(spark: SparkSession) -> None:
             return [f"The executors have spark-seqpat {theirs}, and the driver {__version__}."]
         return []
 
-    tasks = context.defaultParallelism
-    try:
-        with described(spark, "checking the executors"):
-            found = context.parallelize(range(tasks), tasks).flatMap(problems).collect()
-    except Py4JJavaError as error:
-        cause = re.search(
-            r"Python in worker has different version.*|Cannot run program.*", str(error)
-        )
-        if cause is None:
-            raise
-        found = [f"The executors cannot run Python: {cause[0].rstrip('.')}."]
+    with described(spark, "checking the executors"):
+        found = engine_of(spark).on_every_core(problems)
     if found:
-        raise SetupError(f"{found[0]} {_REMEDY}")
-    _checked.add(context)
+        raise SetupError(
+            f"{found[0]} Install spark-seqpat in the executors' Python, or point PYSPARK_PYTHON at "
+            "one that has it before Spark starts, or ship what scripts/package builds "
+            "(see docs/deployment.md)."
+        )
+    _checked.add(spark)
 
 
-def described(spark: SparkSession, description: str) -> AbstractContextManager[None]:
-    """Name the jobs in the Spark UI, then give the caller's description back."""
-    return for_this_thread(spark, "spark.job.description", f"seqpat {description}")
-
-
-def without_batch_sizing(spark: SparkSession) -> AbstractContextManager[None]:
-    """Spare these jobs Spark 4's measuring of an Arrow batch after every row.
-
-    For rows of a few short cells that is most of a scan's time. Spark leaves it out at this value,
-    and a batch is still limited in rows. A setting of the session's own takes precedence.
-    """
-    return for_this_thread(spark, "spark.sql.execution.arrow.maxBytesPerBatch", str(2**31 - 1))
-
-
-@contextmanager
-def for_this_thread(spark: SparkSession, key: str, value: str) -> Iterator[None]:
-    """Set a property of the jobs that this thread starts, and leave the session alone."""
-    context = spark.sparkContext
-    before = context.getLocalProperty(key)
-    context.setLocalProperty(key, value)
-    try:
-        yield
-    finally:
-        context.setLocalProperty(key, before)  # type: ignore[arg-type]
+def why_python_fails(error: Exception) -> list[str]:
+    """Return the reason if the executors could not start Python. Raise any other error again."""
+    cause = re.search(r"Python in worker has different version.*|Cannot run program.*", str(error))
+    if cause is None:
+        raise error
+    return [f"The executors cannot run Python: {cause[0].rstrip('.')}."]

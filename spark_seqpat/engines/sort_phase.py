@@ -16,7 +16,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from spark_seqpat.engines.frames import map_batches, serialised
-from spark_seqpat.engines.session import without_batch_sizing
+from spark_seqpat.engines.session import engine_of
 from spark_seqpat.engines.worker import speed_up_worker
 from spark_seqpat.histories.baskets import Baskets
 from spark_seqpat.histories.fold import fold
@@ -25,8 +25,6 @@ from spark_seqpat.histories.tally import Tally
 from spark_seqpat.model.reading_options import ReadingOptions
 
 Batches = Iterable[pa.RecordBatch]
-# Bytes in a row of the sorted baskets. The JVM copies a row many times, and small ones cheaply.
-PIECE = 1 << 18
 _DEALT = "bucket int, part binary"
 _SORTED = "bucket int, piece binary"
 
@@ -38,20 +36,20 @@ def scan(rows: DataFrame, options: ReadingOptions) -> DataFrame:
 
 def tally_of(scanned: DataFrame) -> Tally:
     """Run the scan. Its chunks should be persisted, for `sort` to take them from there."""
-    with without_batch_sizing(scanned.sparkSession):
+    with engine_of(scanned.sparkSession).without_batch_sizing():
         tallies = scanned.select("tally").dropna().collect()
     return reduce(Tally.plus, (pickle.loads(tally) for (tally,) in tallies), Tally())
 
 
-def sort(scanned: DataFrame, shuffle: Shuffle) -> DataFrame:
-    """Return each `bucket` as the adjacent `piece`s of its pickled baskets."""
+def sort(shuffle: Shuffle, scanned: DataFrame, piece: int) -> DataFrame:
+    """Return each `bucket` as the adjacent `piece`s of its pickled baskets, of this many bytes."""
     chunks = scanned.select("chunk").dropna()
     if shuffle.in_place:
-        return map_batches(chunks, partial(_sort_in_place, shuffle), _SORTED)
+        return map_batches(chunks, partial(_sort_in_place, shuffle, piece), _SORTED)
     dealt = map_batches(chunks, partial(_deal, shuffle), _DEALT)
 
     def sort_bucket(parts: Any) -> Any:
-        pieces = _pieces(shuffle.sort([*map(pickle.loads, parts["part"])]))
+        pieces = _pieces(shuffle.sort([*map(pickle.loads, parts["part"])]), piece)
         speed_up_worker("sort")
         return parts[["bucket"]].iloc[[0] * len(pieces)].assign(piece=pieces)
 
@@ -92,17 +90,17 @@ def _deal(shuffle: Shuffle, batches: Batches) -> Iterator[pa.RecordBatch]:
             yield pa.record_batch({"bucket": pa.array([bucket], "int32"), "part": _pickled(part)})
 
 
-def _sort_in_place(shuffle: Shuffle, batches: Batches) -> Iterator[pa.RecordBatch]:
+def _sort_in_place(shuffle: Shuffle, piece: int, batches: Batches) -> Iterator[pa.RecordBatch]:
     for bucket, chunk in enumerate(chunk for batch in batches for chunk in batch["chunk"]):
-        pieces = _pieces(shuffle.sort([pickle.loads(chunk.as_buffer())]))
+        pieces = _pieces(shuffle.sort([pickle.loads(chunk.as_buffer())]), piece)
         yield pa.record_batch(
             {"bucket": pa.array([bucket] * len(pieces), "int32"), "piece": pieces}
         )
 
 
-def _pieces(baskets: Baskets) -> list[bytes]:
+def _pieces(baskets: Baskets, size: int) -> list[bytes]:
     whole = pickle.dumps(baskets)
-    return [whole[first : first + PIECE] for first in range(0, len(whole), PIECE)]
+    return [whole[first : first + size] for first in range(0, len(whole), size)]
 
 
 def _deal_rows(buckets: int, batches: Batches) -> Iterator[pa.RecordBatch]:

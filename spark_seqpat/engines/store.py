@@ -1,40 +1,190 @@
-"""Summing on the executors, so that the driver receives only what passes a threshold."""
+"""The seam on Spark, as far as classic and Connect sessions share it.
+
+Counts are summed on the executors, so that the driver receives only what passes a threshold.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+import math
+import pickle
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+from operator import itemgetter
+from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
-from pyspark import RDD
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import DataFrame
 
-Part = TypeVar("Part")
+from spark_seqpat.algorithms.blocks import Job, Kernel, Total
+from spark_seqpat.engines.frames import map_batches, to_table
+from spark_seqpat.engines.sort_phase import with_rows_beside
+from spark_seqpat.engines.worker import speed_up_worker
+from spark_seqpat.histories.baskets import Baskets
+from spark_seqpat.histories.seam import RowKernel
+from spark_seqpat.kernels.sums import add_counts, dense_sum
+from spark_seqpat.model.counts import Counts
+
+Value = TypeVar("Value")
 Sum = TypeVar("Sum")
+Keyed: TypeAlias = Iterable[tuple[int, Any]]
+# Makes keyed parts of one task's values.
+Split: TypeAlias = Callable[[Iterable[Any]], Keyed]
+
+# Blocks per task. Fewer tasks send fewer partial counts, and a smaller one costs less to redo.
+TASK_BLOCKS = 6
+# A task adds up its blocks' counts before it sends them, if they have no more keys than this.
+DENSE_KEYS = 1 << 24
+# Partial counts go straight to the driver only if they are this few, from this few tasks.
+DIRECT_COUNTS = 16_000_000
+DIRECT_TASKS = 64
+# Otherwise reducers sum them, each for about this many keys.
+REDUCER_KEYS = 1 << 24
+# The parts of an exchange are few enough for the driver if they come from this few tasks.
+DIRECT_EXCHANGE_TASKS = 2
 
 
-def reduce_within(
-    parts: RDD[tuple[int, Part]],
-    reducers: int,
-    add_up: Callable[[Iterable[tuple[int, Part]]], tuple[Any, int, Sum]],
-    limit: int,
-) -> tuple[list[Any], int, list[Sum]]:
-    """Send each part to the reducer that its key names, and collect what `add_up` makes of them.
+class _Slice(NamedTuple):
+    """Of `counted` keys, `reached` reach the threshold. `counts` is None if they are withheld."""
 
-    `add_up` returns a small summary, a number of entries, and those entries. The result is the
-    summaries, the number of entries in all, and the entries, unless they pass `limit`.
-    """
-    shuffled = parts.partitionBy(reducers, int)
+    number: int
+    counted: int
+    reached: int
+    counts: Counts | None
 
-    def collect(share: int) -> list[tuple[Any, int, Sum | None]]:
-        def reduce(received: Iterable[tuple[int, Part]]) -> list[tuple[Any, int, Sum | None]]:
-            summary, size, entries = add_up(received)
-            return [(summary, size, entries if size <= share else None)]
 
-        return shuffled.mapPartitions(reduce).collect()
+class Parts(Protocol):
+    """Keyed values that the executors will make when they are asked for."""
 
-    results = collect(2 * limit // reducers)
-    size = sum(size for _, size, _ in results)
-    if size <= limit and any(entries is None for _, _, entries in results):
-        # One reducer had far more than its share. The shuffle's files are still there to reread.
-        results = collect(limit)
-    entries = [entries for _, _, entries in results if entries is not None and size <= limit]
-    return [summary for summary, _, _ in results], size, entries
+    def collect(self) -> list[tuple[int, Any]]: ...
+
+    def reduce(self, reducers: int, step: Callable[[Keyed], Iterable[Sum]]) -> list[Sum]:
+        """Bring equal keys together, and return all that `step` makes of each reducer's parts."""
+
+
+class Partitions(Protocol):
+    """Python values on the executors. Each kind of session keeps them in a way of its own."""
+
+    @property
+    def tasks(self) -> int: ...
+
+    def split(self, name: str, step: Split) -> AbstractContextManager[Parts]: ...
+
+    def kept(self, make: Callable[[Any], object], tasks: int) -> AbstractContextManager[Partitions]:
+        """Keep what is made of each value, for as long as the context lasts."""
+
+
+@dataclass(frozen=True)
+class SparkBlocks:
+    """Implements `Blocks`, with one job for each total."""
+
+    values: Partitions
+    reducers: int
+
+    def total(self, job: Job, threshold: int, limit: int) -> Total:
+        # Keys travel in slices, so that messages are small and reducers share the work evenly.
+        width, tasks = max(1 << 17, job.keys >> 13), self.values.tasks
+        count = partial(_count, job.kernel, job.arguments, job.keys, width)
+        senders = tasks * (1 if job.keys <= DENSE_KEYS else TASK_BLOCKS)
+        volume = min(senders * job.keys, job.volume or math.inf)
+        with self.values.split(job.name, count) as parts:
+            if tasks <= DIRECT_TASKS and volume <= DIRECT_COUNTS:
+                sums = _add_up(threshold, limit, parts.collect())
+            else:
+                wanted = max(self.reducers, min(job.keys, volume) // REDUCER_KEYS)
+                reducers = int(min(wanted, job.keys // width + 1, max(256, 4 * tasks)))
+                sums = parts.reduce(reducers, partial(_add_up, threshold, 2 * limit // reducers))
+                if sum(s.reached for s in sums) <= limit and any(s.counts is None for s in sums):
+                    # One reducer had far more than its share.
+                    sums = parts.reduce(reducers, partial(_add_up, threshold, limit))
+        counted, reached = sum(s.counted for s in sums), sum(s.reached for s in sums)
+        slices = [s.counts for s in sorted(sums, key=itemgetter(0)) if s.counts is not None]
+        return Total(Counts.chained(slices if reached <= limit else []), counted, reached)
+
+
+@dataclass(frozen=True)
+class SparkStore(SparkBlocks):
+    """Implements `Store`. `buckets()` gives each `bucket` with its pickled `baskets`."""
+
+    buckets: Callable[[], DataFrame]
+    customer_type: pa.DataType
+
+    def exchange(
+        self,
+        split: Callable[[Baskets], Iterator[tuple[int, Value]]],
+        add_up: Callable[[Iterable[Value]], Sum],
+    ) -> list[Sum]:
+        with self.values.split("", partial(_split_each, split)) as parts:
+            if self.values.tasks > DIRECT_EXCHANGE_TASKS:
+                return parts.reduce(self.reducers, partial(_reduce, add_up))
+            by_reducer = groupby(sorted(parts.collect(), key=itemgetter(0)), itemgetter(0))
+            return [add_up(part for _, part in group) for _, group in by_reducer]
+
+    @contextmanager
+    def blocks(self, make: Callable[[Baskets], object]) -> Iterator[SparkBlocks]:
+        tasks = self.reducers * math.ceil(self.values.tasks / TASK_BLOCKS / self.reducers)
+        with self.values.kept(make, min(tasks, self.values.tasks)) as blocks:
+            yield SparkBlocks(blocks, self.reducers)
+
+    def rows(
+        self, kernel: RowKernel, schema: pa.Schema, beside: DataFrame | None = None
+    ) -> DataFrame:
+        buckets = self.buckets()
+        if beside is not None:
+            buckets = with_rows_beside(buckets, self.values.tasks, beside)
+        return map_batches(buckets, partial(_rows, kernel), schema)
+
+    def collect(self, rows: DataFrame) -> pa.Table:
+        return to_table(rows)
+
+
+def _split_each(split: Callable[[Baskets], Keyed], buckets: Iterable[Baskets]) -> Keyed:
+    return (part for baskets in buckets for part in split(baskets))
+
+
+def _reduce(add_up: Callable[[Iterable[Value]], Sum], received: Keyed) -> Iterator[Sum]:
+    for _, group in groupby(received, itemgetter(0)):
+        yield add_up(part for _, part in group)
+    speed_up_worker("reduce")
+
+
+def _rows(kernel: RowKernel, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    for row in (batch.slice(i, 1) for batch in batches for i in range(len(batch))):
+        parts = row["parts"].flatten() if "parts" in row.schema.names else ()
+        tables = [pa.ipc.open_stream(part.as_buffer()).read_all() for part in parts]
+        beside = pa.concat_tables(tables) if tables else None
+        yield from kernel(pickle.loads(row["baskets"][0].as_buffer()), beside)
+
+
+def _count(
+    kernel: Kernel,
+    arguments: tuple[object, ...],
+    keys: int,
+    width: int,
+    blocks: Iterable[object],
+) -> Iterator[tuple[int, bytes]]:
+    """Yield the counts of a task's blocks, cut into numbered slices of `width` keys."""
+    parts: Iterable[Counts] = (c for block in blocks for c in kernel(block, *arguments))
+    if keys <= DENSE_KEYS:
+        parts = [dense_sum(parts, keys)]
+    for part in (part for part in parts if len(part.keys)):
+        slices = np.arange(part.keys[0] // width, part.keys[-1] // width + 2)
+        cuts = np.searchsorted(part.keys, slices * width).tolist()
+        for number, first, stop in zip(slices.tolist(), cuts, cuts[1:], strict=False):
+            if first < stop:
+                yield number, pickle.dumps(Counts(part.keys[first:stop], part.counts[first:stop]))
+    speed_up_worker(kernel)
+
+
+def _add_up(threshold: int, most: int, parts: Keyed) -> list[_Slice]:
+    """Counts are withheld if the slices together have more than `most`."""
+    sums: dict[int, Counts] = {}
+    for number, part in parts:
+        counts = pickle.loads(part)
+        sums[number] = add_counts(sums[number], counts) if number in sums else counts
+    slices = [(n, len(sums[n].keys), sums.pop(n).at_least(threshold)) for n in list(sums)]
+    is_small = sum(len(kept.keys) for *_, kept in slices) <= most
+    return [_Slice(n, size, len(kept.keys), kept if is_small else None) for n, size, kept in slices]

@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-import pyspark
-from py4j.protocol import Py4JJavaError
-from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
 from spark_seqpat.engines.files import Files
+from spark_seqpat.engines.session import SPARK_ERRORS
 from spark_seqpat.histories.seam import Origin
 from spark_seqpat.model.errors import InputError, UsageError
 from spark_seqpat.model.paths import Entry, shown
@@ -39,11 +37,14 @@ def read_source(
     try:
         if _SAME.get(str(source.format), source.format) in (None, *_FILE_FORMATS):
             return _read_files(spark, source, wanted, options, origin)
-        return Log(_read_by_spark(spark, source), origin)
+        df = _read_by_spark(spark, source)
+        # Spark Connect looks at a source only when it is asked something.
+        _ = df.schema
+        return Log(df, origin)
     except OSError as error:
         raise InputError(f"Cannot read {', '.join(origin.paths)}: {error}") from None
-    except (Py4JJavaError, PySparkException) as error:
-        text = error.java_exception.toString() if isinstance(error, Py4JJavaError) else str(error)
+    except SPARK_ERRORS as error:
+        text = error.java_exception.toString() if hasattr(error, "java_exception") else str(error)
         names = ", ".join(map(shown, source.paths)) or f"--format {source.format}"
         raise InputError(f"Cannot read {names}: {text.splitlines()[0]}") from None
 
@@ -71,7 +72,7 @@ def _read_files(
     files = Files.of(spark)
     entries = list_files(files, source.paths)
     kind = _SAME.get(str(source.format), source.format) or _format_of(files, entries, wanted)
-    _check_readable(files, entries, source, kind)
+    _check_readable(spark, files, entries, source, kind)
     if kind == "spmf":
         lines, names = read_spmf(spark, files, entries, source)
         return Log(lines, replace(origin, item_names=names, numbered_items=True), is_spmf=True)
@@ -82,11 +83,13 @@ def _read_files(
     return Log(read_typed(spark, entries, source, kind, wanted), origin)
 
 
-def _check_readable(files: Files, entries: list[Entry], source: Source, kind: str) -> None:
+def _check_readable(
+    spark: SparkSession, files: Files, entries: list[Entry], source: Source, kind: str
+) -> None:
     if source.columns and kind != "csv":
         raise UsageError(f"--columns is for delimited text, and the input was read as {kind}.")
     packed = [entry.path for entry in entries if entry.name.endswith(".zst")]
-    if packed and tuple(map(int, pyspark.__version__.split(".")[:2])) < (4, 1):
+    if packed and tuple(map(int, spark.version.split(".")[:2])) < (4, 1):
         raise InputError(f"Reading {shown(packed[0])} needs Spark 4.1 or later. Unpack it first.")
     if not files.hadoop.knows_charset(source.charset):
         raise UsageError(

@@ -9,14 +9,13 @@ from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from py4j.protocol import Py4JJavaError
-from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, DataFrameReader, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as T
 from pyspark.sql.pandas.types import from_arrow_type
 
 from spark_seqpat.engines.files import Files
+from spark_seqpat.engines.session import SPARK_ERRORS
 from spark_seqpat.model.clock import Clock
 from spark_seqpat.model.errors import InputError
 from spark_seqpat.model.paths import Entry, shown
@@ -121,7 +120,7 @@ def _schema(
     reader: DataFrameReader, entry: Entry, footer: _Footer, wanted: Sequence[str]
 ) -> T.StructType:
     """Return the columns that Spark can read. It refuses a whole file for one that it cannot."""
-    with suppress(PySparkException, Py4JJavaError):
+    with suppress(*SPARK_ERRORS):
         return reader.load(literal_paths([entry])).schema
     fields = []
     for field in footer.schema:

@@ -19,6 +19,7 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 from sqlglot import exp
 
+from spark_seqpat.engines.session import engine_of
 from spark_seqpat.model.account import Reason
 from spark_seqpat.model.clock import Clock
 from spark_seqpat.model.errors import UsageError
@@ -95,6 +96,10 @@ class _Reading:
         self.bad_times.append(F.when(unreadable, blank_as_null(F.col(quoted(name)), ())))
         return self._add(value)
 
+    def with_operands(self) -> DataFrame:
+        # Spark Connect refuses to add no columns.
+        return self.df.withColumns(self.added) if self.added else self.df
+
     def _add(self, value: Column) -> str:
         self.added[name := f"_seqpat_operand_{len(self.added)}"] = value
         return name
@@ -105,7 +110,7 @@ def apply_where(df: DataFrame, options: ReadingOptions, known: Clock | None) -> 
         return Condition(df, [], [])
     reading = _Reading(df, options)
     edits, dates = _edits(reading, where, known)
-    df, whole = df.withColumns(reading.added), range(len(where))
+    df, whole = reading.with_operands(), range(len(where))
     keeps, other = (_checked(df, sql, where) for sql in _edited(where, edits, whole))
 
     folders = _folder_columns(df) - dates
@@ -141,7 +146,7 @@ def add_value(
     # As a side of a comparison, even a bare text column is known to be meant as a number.
     reading, compared = _Reading(df, options, "value"), f"({sql}\n) > 0"
     edits, _ = _edits(reading, compared, known)
-    df = df.withColumns(reading.added)
+    df = reading.with_operands()
     both = _edited(compared, edits, range(len(compared) - len(" > 0")))
     if not isinstance(_type_of(df, both[0], option("value", sql)), T.NumericType):
         raise UsageError(f"{option('value')} must be a number, as in Quantity * Price: {sql}")
@@ -217,7 +222,7 @@ def _checked(df: DataFrame, sql: str, where: str) -> Column:
 
 def _folder_columns(df: DataFrame) -> set[str]:
     """Return the columns that come from folders such as `year=2011`."""
-    folders = {file.rpartition("/")[0] for file in df.inputFiles()}
+    folders = {file.rpartition("/")[0] for file in engine_of(df.sparkSession).input_files(df)}
     keys = {plain_name(unquote(key)) for f in folders for key in re.findall("/([^/=]+)=", f)}
     return {name for name in df.columns if plain_name(name) in keys}
 

@@ -16,6 +16,7 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as T
 
 from spark_seqpat.engines.files import Files
+from spark_seqpat.model.errors import SetupError
 from spark_seqpat.model.paths import shown
 from spark_seqpat.model.spreadsheets import FORMULA
 from spark_seqpat.results.destination import our_folder
@@ -91,7 +92,13 @@ def _write(files: Files, rows: Rows, folder: str, file_format: str) -> list[str]
             "timestampFormat": "yyyy-MM-dd HH:mm:ssXXX",
         }
         rows.write.options(header=True, escape='"', **times).csv(folder, mode="overwrite")
-    return [entry.name for entry in files.children(folder) if entry.name.startswith("part-")]
+    parts = [entry.name for entry in files.children(folder) if entry.name.startswith("part-")]
+    if not parts:
+        raise SetupError(
+            f"Spark wrote the rows, but this machine does not see them in {shown(folder)}. "
+            "Choose an output path that it shares with Spark's nodes."
+        )
+    return parts
 
 
 def _bytes(table: pa.Table, file_format: str) -> bytes | memoryview:

@@ -62,6 +62,7 @@ def test_a_misspelt_config_key_is_an_error(cli, tmp_path):
     assert "Did you mean min_support" in done.err
 
 
+@pytest.mark.classic
 @pytest.mark.parametrize(
     ("script", "message"),
     [(None, "there is none"), ("echo 'java version \"1.7.0\"' >&2", "is Java 7")],

@@ -7,6 +7,8 @@ from logs import COLUMNS, EXAMPLE, EXAMPLE_COLUMNS, frame, read_folder
 
 MINING = flags(**EXAMPLE_COLUMNS, min_support="15%", min_confidence="10%")
 
+pytestmark = pytest.mark.classic
+
 
 def test_every_command_works_on_an_object_store(cli, tmp_path):
     store = f"store://bucket{tmp_path}"

@@ -246,10 +246,8 @@ def small_splits(spark):
 
 def test_a_large_file_is_split_among_tasks(small_splits, tmp_path):
     write(tmp_path, {"a.csv": "\ufeffSales\r\n" + CLEAN + '8,3,12" pan\r\n8,4,"a, ""b"""\n' * 20})
-    assert (
-        read_source(small_splits, Source([str(tmp_path)]), list(COLUMNS)).df.rdd.getNumPartitions()
-        >= 3
-    )
+    df = read_source(small_splits, Source([str(tmp_path)]), list(COLUMNS)).df
+    assert df.selectExpr("spark_partition_id()").distinct().count() >= 3
     assert read(small_splits, tmp_path) == (
         [*EVENTS, ("8", 3, '12" pan'), ("8", 4, 'a, "b"')],
         {},

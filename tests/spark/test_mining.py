@@ -1,16 +1,14 @@
 import hashlib
 from itertools import groupby
 from operator import itemgetter
-from types import SimpleNamespace
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from chispa import assert_df_equality
-from pyspark.ml.fpm import PrefixSpan
 from pyspark.sql import functions as F
 
 import brute_force
-import spark_seqpat
 from brute_force import history, parse
 from logs import (
     COLUMNS,
@@ -23,11 +21,12 @@ from logs import (
     frame,
 )
 from on_spark import read
-from spark_seqpat import LimitError, SetupError, mine
+from spark_seqpat import LimitError, mine, prepare
+from spark_seqpat.algorithms.blocks import Job
 from spark_seqpat.api.generate import Quest, generate
-from spark_seqpat.engines import classic
-from spark_seqpat.engines.exchange import reduce_within
+from spark_seqpat.engines import store
 from spark_seqpat.histories import shuffle
+from spark_seqpat.kernels.pairs import count_together
 from spark_seqpat.results.checkpoint import _hash
 from strategies import random_histories
 
@@ -87,24 +86,26 @@ def test_spark_agrees_with_brute_force(spark, options):
 
 
 def test_counts_summed_on_the_executors_give_the_same_answer(spark, monkeypatch):
-    monkeypatch.setattr(classic, "DIRECT_TASKS", 0)
+    monkeypatch.setattr(store, "DIRECT_TASKS", 0)
     monkeypatch.setattr(shuffle, "BUCKET", 10)
     df = events(spark, HISTORIES)
     assert_patterns(mine(df, **COLUMNS, min_count=4), brute_force.mine(HISTORIES, min_count=4))
 
 
 def test_the_driver_gets_all_of_an_uneven_sum_or_none_of_one_past_the_limit(spark):
-    def add_up(parts):
-        values = [value for _, value in parts]
-        return None, len(values), values
+    job = Job("uneven", count_together, (5, 0), keys=1 << 30)
+    with (
+        prepare(events(spark, HISTORIES), **COLUMNS) as prepared,
+        prepared.histories.blocks(pa.array([*"abcde"])) as blocks,
+    ):
+        whole, cut = (blocks.total(job, 1, limit) for limit in (6, 5))
+    assert (len(whole.counts.keys), len(cut.counts.keys), cut.reached) == (6, 0, 6)
 
-    parts = spark.sparkContext.parallelize([(0, value) for value in range(9)], 3)
-    _, size, entries = reduce_within(parts, 3, add_up, limit=9)
-    assert (size, sorted(entries[0])) == (9, list(range(9)))
-    assert reduce_within(parts, 3, add_up, limit=8)[1:] == (9, [])
 
-
+@pytest.mark.classic
 def test_all_patterns_equal_mllib_on_its_own_input(spark):
+    from pyspark.ml.fpm import PrefixSpan
+
     rows = [([[ord(item) for item in basket] for _, basket in baskets],) for baskets in HISTORIES]
     df = frame(spark, rows, "sequence array<array<int>>")
     theirs = PrefixSpan(minSupport=2.5 / 25, maxPatternLength=100).findFrequentSequentialPatterns(
@@ -164,6 +165,7 @@ def test_no_frequent_item_is_an_empty_result_with_advice(spark):
     assert {reason for (reason,) in reasons} == {"buy again", "best seller"}
 
 
+@pytest.mark.classic
 def test_the_session_is_left_as_it_was_even_after_a_failure(spark):
     context = spark.sparkContext
     context.setJobGroup("theirs", "their work")
@@ -210,14 +212,6 @@ def test_a_checkpoints_key_takes_all_of_an_array_and_nothing_that_it_cannot_hash
     assert _hash((numbers,)) != _hash((changed,))
     with pytest.raises(TypeError, match="list"):
         _hash(([numbers],))
-
-
-def test_spark_connect_gets_a_message():
-    session = type("SparkSession", (), {"__module__": "pyspark.sql.connect.session"})()
-    with pytest.raises(SetupError, match="classic Spark session"):
-        mine(SimpleNamespace(sparkSession=session), sequence="s", min_count=2)
-    with pytest.raises(SetupError, match="classic Spark session"):
-        spark_seqpat.load(session, "result")
 
 
 def test_quest_rows_do_not_depend_on_partitioning(spark):

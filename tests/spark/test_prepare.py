@@ -1,3 +1,4 @@
+import gc
 import os
 import warnings
 from datetime import datetime
@@ -9,31 +10,40 @@ from chispa import assert_df_equality
 from pyspark.sql import functions as F
 
 from logs import COLUMNS, EXAMPLE_COLUMNS, answer, frame
+from on_spark import buckets_of
 from spark_seqpat import InputError, SeqpatWarning, UsageError, evaluate, mine, prepare
 
 RULES = {"min_support": "15%", "min_confidence": 0, "max_gap": "90d"}
 BACKTEST = {"min_count": 5, "splits": ["2025-06-01", "2025-08-01", "2025-10-01"]}
 
 
-def counting_reads(df):
-    """The DataFrame, and an accumulator of the rows that have been read from it."""
-    reads = df.sparkSession.sparkContext.accumulator(0)
+@pytest.fixture
+def counted(example, tmp_path):
+    """The example, and a function that says how often it has been read."""
+    tally = tmp_path / "reads"
 
     def count(batches):
         for batch in batches:
-            reads.add(len(batch))
+            with tally.open("ab") as file:
+                file.write(b"." * len(batch))
             yield batch
 
-    return df.mapInArrow(count, df.schema), reads
+    return example.mapInArrow(count, example.schema), lambda: tally.stat().st_size / example.count()
+
+
+def held(spark):
+    if hasattr(spark, "client"):
+        return {table.name for table in spark.catalog.listTables()}
+    return set(spark.sparkContext._jsc.getPersistentRDDs().keys())
 
 
 def assert_same_rows(a, b):
     assert_df_equality(a, b, ignore_row_order=True)
 
 
-def test_prepared_histories_give_the_same_answers_from_one_read(spark, example):
-    options, (df, reads) = {**EXAMPLE_COLUMNS, "basket": "week"}, counting_reads(example)
-    stored = set(spark.sparkContext._jsc.getPersistentRDDs().keys())
+def test_prepared_histories_give_the_same_answers_from_one_read(spark, example, counted):
+    options, (df, reads) = {**EXAMPLE_COLUMNS, "basket": "week"}, counted
+    stored = held(spark)
     direct = mine(example, **options, **RULES)
     with prepare(df, **options) as histories:
         assert "120 customers" in repr(histories)
@@ -47,20 +57,24 @@ def test_prepared_histories_give_the_same_answers_from_one_read(spark, example):
         assert_same_rows(result.match(histories), direct.match(example))
         # The middle of a week, so the cut must come before baskets are merged.
         offers = result.predict(histories, as_of="2025-06-04")
-    assert set(spark.sparkContext._jsc.getPersistentRDDs().keys()) == stored
+        assert offers.count() > 0
+    assert reads() == 1
     assert_same_rows(offers, direct.predict(example, as_of="2025-06-04"))
-    assert reads.value == example.count()
+    del offers, histories
+    gc.collect()
+    assert held(spark) <= stored
 
 
-def test_a_backtest_and_a_prediction_read_the_log_once(example):
-    df, reads = counting_reads(example)
+def test_a_backtest_and_a_prediction_read_the_log_once(spark, example, counted):
+    df, reads = counted
     scores = evaluate(df, **EXAMPLE_COLUMNS, **BACKTEST)
-    assert reads.value == example.count()
+    assert reads() == 1
     with prepare(example, **EXAMPLE_COLUMNS) as histories:
         assert evaluate(histories, **BACKTEST) == scores
         result = mine(histories, **RULES)
     assert result.predict(df).count() > 0
-    assert reads.value == 2 * example.count()
+    # Spark Connect cannot go back to the shuffle of histories that have been released.
+    assert reads() == 2 + hasattr(spark, "client")
 
 
 def test_numbers_become_dates_when_a_later_option_needs_them(spark):
@@ -86,12 +100,13 @@ def test_an_option_that_contradicts_the_histories_is_refused(example):
 
 
 def test_a_failed_preparation_leaves_nothing_persisted(spark):
-    stored = set(spark.sparkContext._jsc.getPersistentRDDs().keys())
+    stored = held(spark)
     with pytest.raises(InputError, match="'soon'"):
         prepare(frame(spark, [("a", "2025-01-01", "x"), ("a", "soon", "x")]), **COLUMNS)
-    assert set(spark.sparkContext._jsc.getPersistentRDDs().keys()) == stored
+    assert held(spark) == stored
 
 
+@pytest.mark.classic
 @pytest.mark.parametrize(
     "columns", [COLUMNS, {"sequence": "sequence"}], ids=["events", "sequences"]
 )
@@ -106,10 +121,8 @@ def test_histories_that_are_computed_again_are_the_same(spark, columns):
     with prepare(rows.mapInArrow(shuffled, rows.schema), **columns) as histories:
         first = mine(histories, min_count=2, max_length=2)
     with prepare(rows.mapInArrow(shuffled, rows.schema), **columns) as again:
-        buckets = (
-            h.histories.store._values.map(lambda b: len(b.times)) for h in (histories, again)
-        )
-        assert next(buckets).collect() == next(buckets).collect()
+        sizes = ([len(b.times) for b in buckets_of(h)] for h in (histories, again))
+        assert next(sizes) == next(sizes)
     assert answer(mine(histories, min_count=2, max_length=2)) == answer(first)
 
 

@@ -64,6 +64,7 @@ def test_a_typed_date_and_a_time_of_day(spark):
     assert read(df, time=["at", "on"])[0] == [(1, "2003-06-25 09:10:00", "a")]
 
 
+@pytest.mark.classic
 @pytest.mark.parametrize("kind", ["date", "timestamp", "timestamp_ntz"])
 def test_the_period_is_pushed_down_to_parquet(spark, tmp_path, kind):
     days = (

@@ -37,4 +37,4 @@ def test_installed_outside_the_checkout_it_mines(tmp_path, source):
         "foundation → walls → roof"
         in run(python.with_name("seqpat"), "mine", EXAMPLE, *options, **here).stdout
     )
-    assert "function setUpFlow" in (tmp_path / "result" / "report.html").read_text()
+    assert "function drawFlow" in (tmp_path / "result" / "report.html").read_text()
