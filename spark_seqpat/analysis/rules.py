@@ -16,7 +16,7 @@ from spark_seqpat.algorithms.query import Frequent, Query
 from spark_seqpat.analysis.market import count_buyers
 from spark_seqpat.analysis.surprise import Surprises
 from spark_seqpat.histories.census import LogSize
-from spark_seqpat.kernels.waits import BINS, count_waits, quartiles
+from spark_seqpat.kernels.waits import BINS, bins_up_to, count_waits, quartiles
 from spark_seqpat.model.clock import Clock
 from spark_seqpat.model.errors import LimitError
 from spark_seqpat.model.matcher import Selection
@@ -113,7 +113,7 @@ class RuleMaker:
         antecedent_freq, consequent_freq, reverse_freq = counts[:, kept]
         confidence = freq / antecedent_freq
         lift = confidence * customers / consequent_freq
-        waits = _wait_quartiles(self.counter, patterns, freq, self.log_size.tick or 1)
+        waits = _wait_quartiles(self.counter, patterns, freq, self.log_size)
         waits /= SECOND if self.clock.instants else 1
         return pa.table(
             {
@@ -160,10 +160,11 @@ def _reaches(freq: Ints, antecedent_freq: Ints, confidence: Fraction) -> Mask:
 
 
 def _wait_quartiles(
-    counter: SupportCounter, rules: Patterns, freq: Ints, tick: int
+    counter: SupportCounter, rules: Patterns, freq: Ints, size: LogSize
 ) -> NDArray[np.float64]:
-    waits = np.empty((len(freq), 3))
-    for rows in batches(np.clip(freq, 8, BINS), HISTOGRAMS):
+    waits, tick = np.empty((len(freq), 3)), size.tick or 1
+    bins = max(8, bins_up_to((size.last_time - size.first_time) // tick))
+    for rows in batches(np.clip(freq, 8, bins), HISTOGRAMS):
         with counter.log.record(Pass("waits", candidates=len(rows))) as step:
             selection = Selection.of(rules.take(rows), counter.timing)
             name, volume = counter.log.job_name(step), int(freq[rows].sum())

@@ -38,6 +38,11 @@ def count_waits(block: Block, rules: Selection, tick: int) -> Iterator[Counts]:
         yield Counts.of_keys(np.concatenate(held))
 
 
+def bins_up_to(ticks: int) -> int:
+    """Return how many bins can be in use if no wait is longer: 16 for each doubling."""
+    return min(ticks, 16 * ticks.bit_length(), BINS)
+
+
 def quartiles(histograms: Counts, freq: Ints) -> NDArray[np.float64]:
     """For each rule, the waits that a quarter, half and three quarters of its customers reach."""
     ranks = starts_of(freq)[:-1, None] + -(-freq[:, None] * np.arange(1, 4) // 4)
