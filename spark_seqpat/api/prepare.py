@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import atexit
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -55,9 +56,16 @@ class PreparedHistories:
 
     def __init__(self, source: DataFrame, histories: Histories, release: ExitStack) -> None:
         self.source, self.histories, self._release = source, histories, release
+        atexit.register(self._release_at_exit)
 
     def unpersist(self) -> None:
+        atexit.unregister(self._release_at_exit)
         self._release.close()
+
+    def _release_at_exit(self) -> None:
+        """A scratch table would outlast the program. The session may have ended already."""
+        with suppress(Exception):
+            self._release.close()
 
     def __enter__(self) -> PreparedHistories:
         return self
