@@ -43,14 +43,18 @@ def mine_histories(
     vocabulary, query = plan_search(histories, settings)
     rules, links, items = None, None, vocabulary.table
 
-    with histories.blocks(vocabulary.items) as stored:
-        blocks = remember(stored, query, passes) if remember else stored
-        counter = SupportCounter(blocks, query.timing, passes, settings.max_patterns)
+    def remembered(blocks: Blocks) -> Blocks:
+        return remember(blocks, query, passes) if remember else blocks
+
+    with histories.blocks(vocabulary.items) as blocks:
+        counter = SupportCounter(remembered(blocks), query.timing, passes, settings.max_patterns)
         searcher = narrowed(counter, query)
         # 2 to 4. Litemsets, then sequences, with the transformation on the fly in every pass.
         frequent, min_count = find_frequent(searcher, query)
         if settings.links or settings.confidence is not None:
-            with surprises_in(histories, vocabulary.items, query.timing, passes) as surprises:
+            with surprises_in(
+                histories, vocabulary.items, query.timing, passes, remembered
+            ) as surprises:
                 maker = RuleMaker(counter, surprises, query, vocabulary, size, clock)
                 links = maker.links(searcher, min_count) if settings.links else None
                 rules = None if settings.confidence is None else maker.rules(frequent, min_count)

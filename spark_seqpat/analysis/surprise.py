@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -98,7 +98,11 @@ class Surprises:
 
 @contextmanager
 def surprises_in(
-    histories: Histories, items: pa.Array, timing: Timing, log: PassLog
+    histories: Histories,
+    items: pa.Array,
+    timing: Timing,
+    log: PassLog,
+    remembered: Callable[[Blocks], Blocks],
 ) -> Iterator[Surprises]:
     size, clock = histories.census.size, histories.clock
     span = size.first_time, size.last_time
@@ -108,7 +112,7 @@ def surprises_in(
     else:
         periods = Periods.of(clock, None, span, NUMBERED_PERIODS)
     with histories.store.blocks(partial(_visits, histories.view, items, periods)) as visits:
-        yield Surprises(visits, periods, timing, len(items), size.customers, log)
+        yield Surprises(remembered(visits), periods, timing, len(items), size.customers, log)
 
 
 def _visits(view: View, items: pa.Array, periods: Periods, stored: Baskets) -> Visits:

@@ -28,7 +28,7 @@ def hiding_secrets(options: Mapping[str, Any]) -> Iterator[None]:
         values = [value for key, value in settings.items() if not _HARMLESS.fullmatch(key)]
         paths = (
             settings.get("url"),
-            *map(options.get, ("output", "checkpoint", "taxonomy", "exclude")),
+            *map(options.get, ("output", "checkpoint", "taxonomy", "exclude", "offers", "from")),
         )
         urls = [*options.get("input", ()), *options.get("join", ()), *filter(None, paths)]
         raise type(error)(without_secrets(str(error), urls, values)) from None

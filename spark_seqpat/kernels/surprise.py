@@ -27,6 +27,12 @@ class Visits(NamedTuple):
     novelty: Ints  # int32, by basket
     periods: Ints  # int32, by basket
 
+    def as_block(self) -> Block:
+        """Return a block to hash, in which a basket's novelty is one more item, below 0."""
+        histories, baskets, items, times = self.block
+        starts = (baskets + np.arange(len(baskets))).astype(np.int32)
+        return Block(histories, starts, np.insert(items, baskets[:-1], ~self.novelty), times)
+
 
 class Expectations(NamedTuple):
     """Rules by antecedent. A *target* is the place of a consequent among all that are asked for."""

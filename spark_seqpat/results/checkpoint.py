@@ -20,6 +20,7 @@ from spark_seqpat.algorithms.blocks import Blocks, Job, Total
 from spark_seqpat.algorithms.query import Query
 from spark_seqpat.engines.files import Files, failing_as
 from spark_seqpat.kernels.blocks import digests
+from spark_seqpat.kernels.surprise import Visits
 from spark_seqpat.model.block import Block
 from spark_seqpat.model.counts import Counts
 from spark_seqpat.model.errors import SeqpatError, UsageError
@@ -36,6 +37,7 @@ class Checkpoint:
 
     def __init__(self, files: Files, path: str) -> None:
         self._files, self._folder = files, output_path(files, path)
+        self.saved: set[str] = set()
         self._failure = f"Cannot write to {option('checkpoint', shown(path))}"
         with failing_as(UsageError, self._failure):
             files.write(f"{self._folder}/totals/{MARKER}")
@@ -56,6 +58,7 @@ class Checkpoint:
         return None
 
     def save(self, key: str, total: Total) -> None:
+        self.saved.add(key)
         content = np.concatenate([total[1:], *total.counts]).astype("<i8").tobytes()
         with failing_as(SeqpatError, self._failure):
             self._files.write(f"{self._folder}/totals/{key}", _seal(key, content) + content)
@@ -71,7 +74,7 @@ class _Remembering:
     def total(self, job: Job, threshold: int, limit: int) -> Total:
         key = _hash((self.run, job.kernel, job.arguments, threshold, limit))
         if (total := self.checkpoint.load(key)) is not None:
-            self.log.resumed += 1
+            self.log.resumed += key not in self.checkpoint.saved
             return total
         self.checkpoint.save(key, total := self.blocks.total(job, threshold, limit))
         return total
@@ -81,8 +84,9 @@ def _seal(key: str, content: bytes) -> bytes:
     return hashlib.sha256(key.encode() + content).digest()
 
 
-def _digest(block: Block) -> Iterator[Counts]:
+def _digest(stored: Block | Visits) -> Iterator[Counts]:
     """Sums do not depend on order. Adding the hashes byte by byte keeps them from overflowing."""
+    block = stored.as_block() if isinstance(stored, Visits) else stored
     octets = digests(block)[np.diff(block.histories) > 0].view(np.uint8).reshape(-1, 8)
     yield Counts.of_dense(octets.sum(axis=0, dtype=np.int64))
 

@@ -190,7 +190,7 @@ def test_the_session_is_left_as_it_was_even_after_a_failure(spark):
 
 
 def test_a_checkpoint_is_used_only_for_the_same_events(spark, tmp_path):
-    options = {**COLUMNS, "min_count": 5, "checkpoint": tmp_path, "links": False}
+    options = {**COLUMNS, "min_count": 5, "checkpoint": tmp_path}
     first = mine(events(spark, HISTORIES), **options)
     torn, altered, misplaced, other, *_ = tmp_path.glob("totals/[!_]*")
     torn.write_bytes(torn.read_bytes()[:-3])
@@ -199,6 +199,13 @@ def test_a_checkpoint_is_used_only_for_the_same_events(spark, tmp_path):
     again = mine(events(spark, HISTORIES[::-1]).repartition(5), **options)
     assert answer(again) == answer(first)
     assert again.manifest["resumed_passes"] == len(first.manifest["passes"]) - 5
+
+    # A rare item changes no pattern, but it does change what is expected of its buyer.
+    rare = [[*HISTORIES[0], (99, {"rare"})], *HISTORIES[1:]]
+    assert (
+        mine(events(spark, rare), **options).tables.links
+        == mine(events(spark, rare), **COLUMNS, min_count=5).tables.links
+    )
 
     reordered = [[(-time, items) for time, items in HISTORIES[0]][::-1], *HISTORIES[1:]]
     changed = mine(events(spark, reordered), **options)
