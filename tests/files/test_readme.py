@@ -42,7 +42,7 @@ def test_the_output_shown_is_the_examples(cli):
         "--config",
         ROOT / "conf" / "example.toml",
     ).out
-    shown = [line for line in blocks("text")[0].splitlines() if "→" in line]
+    shown = [line for line in blocks("text")[0].splitlines() if "→" in line or "×" in line]
     assert shown
     assert set(shown) <= set(printed.splitlines())
 
