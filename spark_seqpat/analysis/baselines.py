@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_seqpat.analysis.request import pairs_of
-from spark_seqpat.kernels.offers import Barred, first_allowed
+from spark_seqpat.kernels.selection import Barred, first_allowed
 from spark_seqpat.model.block import Block
 from spark_seqpat.model.ragged import Ints, Mask, starts_of
 

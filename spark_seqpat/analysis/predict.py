@@ -15,7 +15,8 @@ from spark_seqpat.analysis.request import Request
 from spark_seqpat.histories.baskets import Baskets
 from spark_seqpat.histories.seam import Frame, Histories
 from spark_seqpat.histories.view import View
-from spark_seqpat.kernels.offers import Candidates, Choice, Market, Offers, best_rows, candidates
+from spark_seqpat.kernels.offers import Choice, Market, Offers, candidates
+from spark_seqpat.kernels.selection import Candidates, best_rows
 from spark_seqpat.model.matcher import Matcher
 from spark_seqpat.model.ragged import Ints
 from spark_seqpat.model.significance import Floats

@@ -13,7 +13,8 @@ from spark_seqpat.analysis.market import Vantage, market_at
 from spark_seqpat.analysis.request import Request, is_product
 from spark_seqpat.histories.seam import Histories
 from spark_seqpat.kernels.blocks import keep
-from spark_seqpat.kernels.offers import FEATURES, Barred, Choice, Market, Offers, candidates
+from spark_seqpat.kernels.offers import FEATURES, Choice, Market, Offers, candidates
+from spark_seqpat.kernels.selection import Barred
 from spark_seqpat.kernels.support import count_support
 from spark_seqpat.model.block import Block
 from spark_seqpat.model.counts import Counts
@@ -35,6 +36,8 @@ FIRMNESS = 10
 # For fitting, a feature is rounded to thirds, and takes this many bits of a key.
 _STEPS, _BITS = 3, 6
 _SHIFTS = 2 + _BITS * np.arange(len(FEATURES) - 1)
+_KEYS = 4 << _BITS * len(_SHIFTS)
+_MOST_CANDIDATES = 2 * (SAMPLE_ROWS + 200 * SAMPLE_CUSTOMERS)
 
 
 @dataclass(frozen=True)
@@ -45,33 +48,25 @@ class Ranking:
 
 
 def fit_ranking(catalogue: Catalogue, histories: Histories) -> Ranking:
-    size, view, items = histories.census.size, histories.view, catalogue.vocabulary.items
+    size, items = histories.census.size, catalogue.vocabulary.items
     span, period = size.last_time - size.first_time, None
     if not histories.options.sequence:
         period = max(1, min(PERIOD, span // 4) if histories.clock.instants else span // 13)
     share = min(SAMPLE_CUSTOMERS / size.customers, SAMPLE_ROWS / size.account.used, 1)
-    borrowed, weights = _borrowed(catalogue, size.customers), DEFAULT_WEIGHTS
+    borrowed = _borrowed(catalogue, size.customers)
     with histories.blocks(items) as blocks:
         market = market_at(blocks, Vantage(None, period, share), size.last_time, borrowed)
-        if period and span > period:
-            then = Vantage(size.last_time - period + 1, period, share)
-            earlier, on_offer = (
-                market_at(blocks, then, size.last_time - period, borrowed),
-                is_product(view, items),
-            )
-            confidences = _earlier_confidences(blocks, catalogue, then, size.customers)
-            offers, _ = catalogue.offers(confidences, on_offer, due_only=False)
-            arguments = (
-                then,
-                catalogue.matcher,
-                offers,
-                earlier,
-                choice_of(Request(), on_offer, earlier),
-            )
-            keys, volume = 4 << _BITS * len(_SHIFTS), 4 * (SAMPLE_ROWS + 100 * SAMPLE_CUSTOMERS)
-            job = Job("fitting the ranking", _count_outcomes, arguments, keys, volume)
-            weights = _fitted(blocks.total(job, 1, keys).counts)
-    return Ranking(catalogue, market, weights)
+        if not period or span <= period:
+            return Ranking(catalogue, market, DEFAULT_WEIGHTS)
+
+        then = Vantage(size.last_time - period + 1, period, share)
+        earlier = market_at(blocks, then, size.last_time - period, borrowed)
+        choice = choice_of(Request(), is_product(histories.view, items), earlier)
+        confidences = _earlier_confidences(blocks, catalogue, then, size.customers)
+        offers, _ = catalogue.offers(confidences, choice.on_offer, due_only=False)
+        arguments = then, catalogue.matcher, offers, earlier, choice
+        job = Job("fitting the ranking", _count_outcomes, arguments, _KEYS, _MOST_CANDIDATES)
+        return Ranking(catalogue, market, _fitted(blocks.total(job, 1, job.keys).counts))
 
 
 def choice_of(request: Request, on_offer: Mask, market: Market) -> Choice:

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from spark_seqpat.histories.baskets import Baskets
 from spark_seqpat.histories.view import View
-from spark_seqpat.kernels.offers import Barred
+from spark_seqpat.kernels.selection import Barred
 from spark_seqpat.model.errors import SeqpatWarning, UsageError
 from spark_seqpat.model.ids import numbered, places_in
 from spark_seqpat.model.lookup import ItemLookup, Listed

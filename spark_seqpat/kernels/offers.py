@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spark_seqpat.kernels.compiled import kernel
+from spark_seqpat.kernels.selection import Barred, Candidates
 from spark_seqpat.kernels.walk import Hits, walk
 from spark_seqpat.model.block import Block
 from spark_seqpat.model.matcher import Matcher
@@ -61,26 +62,6 @@ class Choice(NamedTuple):
     needs_rule: bool  # even if the customer has bought it
 
 
-class Barred(NamedTuple):
-    """History h may not have what is in `codes[starts[h]:starts[h + 1]]`: items, and categories,
-    whose codes follow those of the items."""
-
-    starts: Ints
-    codes: Ints
-    categories: Ints  # by item: the code of its category, or else its own
-
-
-class Candidates(NamedTuple):
-    """Rows of whole histories. All arrays are int64, apart from the features."""
-
-    histories: Ints
-    items: Ints
-    is_own: Ints  # 1 if the customer has bought it, else 0
-    offers: Ints  # its strongest offer that applies, or -1
-    triggers: Ints  # the time at which that offer's antecedent was completed
-    features: NDArray[np.float32]  # (rows, FEATURES)
-
-
 class _Scratch(NamedTuple):
     """Baskets and histories are numbered through the block, so old marks need no clearing."""
 
@@ -105,7 +86,7 @@ def candidates(
     scratch = _Scratch(
         np.full(items, -1, np.int32),
         np.empty((items, 3), np.float32),
-        _unmarked(barred),
+        barred.unmarked(),
         np.full(items, -1, np.int32),
         np.full(matcher.trie.nodes, -1, np.int32),
     )
@@ -116,21 +97,6 @@ def candidates(
         while done < len(hits.starts) - 1:
             done, size = _candidates(block, hits, done, *given, scratch, numbers, features)
             yield Candidates._make([*numbers[:, :size], features[:size]])
-
-
-def first_allowed(listed: Ints, spans: Ints, barred: Barred, top: int) -> tuple[Ints, Ints]:
-    """Return histories and items: for history h, the first `top` that it may have among
-    `listed[spans[h, 0]:spans[h, 1]]`."""
-    return _first_allowed(listed, spans, barred, top, _unmarked(barred))
-
-
-def _unmarked(barred: Barred) -> Ints:
-    return np.full(
-        max(barred.categories.max(initial=0), barred.codes.max(initial=0), len(barred.categories))
-        + 1,
-        -1,
-        np.int32,
-    )
 
 
 @kernel
@@ -171,7 +137,14 @@ def _candidates(
             barred_for[barred.codes[at]] = history
 
         count = owned + _most_akin(
-            affinity, weights, market, first, last_bought, proposed[owned:][: choice.by_affinity]
+            affinity,
+            weights,
+            market.targets,
+            history,
+            first,
+            categories,
+            scratch,
+            proposed[owned:][: choice.by_affinity],
         )
         firing = 0
         for hit in range(hits.starts[done], hits.starts[done + 1]):
@@ -285,71 +258,37 @@ def _read_history(
 def _most_akin(
     affinity: Ints,
     weights: NDArray[np.float32],
-    market: Market,
+    targets: Ints,
+    history: Index,
     first: Index,
-    last_bought: Ints,
+    categories: Ints,
+    scratch: _Scratch,
     out: Ints,
 ) -> int:
-    """Write the new items of the highest weighted affinity to `out`, and return how many."""
-    scores, targets = np.zeros(len(out), np.float32), market.targets
+    """Write to `out` the new items of the highest weighted affinity that the history may have, and
+    return how many. `first` is its first basket."""
+    scores, last_bought, barred_for = (
+        np.zeros(len(out), np.float32),
+        scratch.last_bought,
+        scratch.barred_for,
+    )
     count, least = 0, np.float32(0)
     for column in range(len(affinity)):
         score = np.float32(affinity[column]) * weights[column]
-        if score > least and last_bought[targets[column]] < first:
+        if score <= least:
+            continue
+        item = targets[column]
+        if last_bought[item] < first and history not in (
+            barred_for[item],
+            barred_for[categories[item]],
+        ):
             place = min(count, len(out) - 1)
             while place > 0 and scores[place - 1] < score:
                 scores[place], out[place] = scores[place - 1], out[place - 1]
                 place -= 1
-            scores[place], out[place] = score, targets[column]
+            scores[place], out[place] = score, item
             count, least = min(count + 1, len(out)), scores[-1]
     return count
-
-
-@kernel
-def best_rows(
-    rows: Candidates, weights: NDArray[np.float64], top: int
-) -> tuple[Ints, NDArray[np.float64]]:
-    """Return each history's best rows in order, and their scores. Ties go to the lower item code.
-
-    `weights` has a row for new items, and one for the customer's own.
-    """
-    histories, items, is_own, _, _, features = rows
-    best, scores = np.empty(len(items), np.int64), np.empty(len(items))
-    first = size = 0
-    for row in range(len(items)):
-        if row and histories[row] != histories[row - 1]:
-            first = size
-        score = 0.0
-        for feature in range(features.shape[1]):
-            score += features[row, feature] * weights[is_own[row], feature]
-        place = size
-        while place > first and (
-            score > scores[place - 1]
-            or (score == scores[place - 1] and items[row] < items[best[place - 1]])
-        ):
-            best[place], scores[place] = best[place - 1], scores[place - 1]
-            place -= 1
-        best[place], scores[place] = row, score
-        size = min(size + 1, first + top)
-    return best[:size], scores[:size]
-
-
-@kernel
-def _first_allowed(
-    listed: Ints, spans: Ints, barred: Barred, top: int, barred_for: Ints
-) -> tuple[Ints, Ints]:
-    histories = np.empty(np.minimum(spans[:, 1] - spans[:, 0], top).sum(), np.int64)
-    items, size = np.empty(len(histories), np.int64), 0
-    for history in range(len(spans)):
-        barred_for[barred.codes[barred.starts[history] : barred.starts[history + 1]]] = history
-        full = size + top
-        for item in listed[spans[history, 0] : spans[history, 1]]:
-            if size == full:
-                break
-            if barred_for[item] != history and barred_for[barred.categories[item]] != history:
-                histories[size], items[size] = history, item
-                size += 1
-    return histories[:size], items[:size]
 
 
 @kernel
