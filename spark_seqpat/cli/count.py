@@ -28,6 +28,9 @@ def run_count(given: dict[str, Any]) -> None:
         )
     result = inputs.result(given["from"]) if given["from"] else None
     options = {name: value for name, value in inputs.given_options().items() if name in OPTIONS}
+    if result:
+        # The result says what the files hold, whatever their names suggest.
+        options["sequence"] = given["sequence"]
     settings = counting_settings(options, result)
     if given["taxonomy"] or not result:
         settings.check_taxonomy(given=bool(given["taxonomy"]))
