@@ -8,7 +8,14 @@ import uuid
 import warnings
 import weakref
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from contextlib import (
+    AbstractContextManager,
+    ExitStack,
+    closing,
+    contextmanager,
+    nullcontext,
+    suppress,
+)
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -68,21 +75,14 @@ class ConnectEngine:
 
     @contextmanager
     def kept(self, rows: DataFrame) -> Iterator[DataFrame]:
-        with self._named(rows) as (kept, _):
-            yield kept
+        with self._named(rows) as name:
+            yield name.rows()
 
     @contextmanager
     def store(self, sort: Sort, buckets: int, customer_type: pa.DataType) -> Iterator[SparkStore]:
-        with self._named(sort(WHOLE).toDF("bucket", "baskets")) as (stored, removal):
-
-            def lend() -> DataFrame:
-                """A lazy DataFrame may outlive the context. Each one made from `stored` refers to
-                its plan, so the name is removed when the last has gone, or Python ends."""
-                weakref.finalize(stored._plan, _quietly, removal.pop_all().close)
-                return stored
-
-            values = _Partitions(self, stored.toDF("key", "value"), buckets)
-            yield SparkStore(values, self.cores, lend, customer_type)
+        with self._named(sort(WHOLE).toDF("bucket", "baskets")) as name:
+            values = _Partitions(self, name.rows().toDF("key", "value"), buckets)
+            yield SparkStore(values, self.cores, name.lasting_rows, customer_type)
 
     def binary_rows(self, chunks: list[bytes]) -> DataFrame:
         return self.spark.createDataFrame([(chunk,) for chunk in chunks], "chunk binary")
@@ -96,24 +96,27 @@ class ConnectEngine:
         return ClientFiles(self.spark)
 
     @contextmanager
-    def _named(self, rows: DataFrame) -> Iterator[tuple[DataFrame, ExitStack]]:
-        """Yield the rows as a cached view or a scratch table, and what will remove its name.
+    def _named(self, rows: DataFrame) -> Iterator[_Name]:
+        """Keep the rows as a cached view or a scratch table.
 
         With a name, a pass need not send and analyse their whole plan again.
         """
-        name, schema = f"seqpat_scratch_{uuid.uuid4().hex}", os.environ.get(SCRATCH)
+        text, schema = f"seqpat_scratch_{uuid.uuid4().hex}", os.environ.get(SCRATCH)
         # Spark finds a cache by its plan, and an equal plan may have read files that changed since.
-        rows = rows.where(F.lit(name).isNotNull())
-        with ExitStack() as removal, ExitStack() as release:
+        rows, catalog = rows.where(F.lit(text).isNotNull()), self.spark.catalog
+        with ExitStack() as release:
             if not schema and _is_cached(rows):
-                rows.createTempView(name)
-                removal.callback(self.spark.catalog.dropTempView, name)
-                release.callback(self.spark.catalog.uncacheTable, name)
+                rows.createTempView(text)
+                name = release.enter_context(closing(_Name(self.spark, text, catalog.dropTempView)))
+                release.callback(catalog.uncacheTable, text)
             else:
-                name = f"{schema or self._scratch_schema()}.{name}"
-                removal.callback(self.spark.sql, f"DROP TABLE IF EXISTS {name}")
-                rows.write.saveAsTable(name)
-            yield self.spark.table(name), removal
+                text = f"{schema or self._scratch_schema()}.{text}"
+                name = release.enter_context(closing(_Name(self.spark, text, self._drop_table)))
+                rows.write.saveAsTable(text)
+            yield name
+
+    def _drop_table(self, name: str) -> None:
+        self.spark.sql(f"DROP TABLE IF EXISTS {name}")
 
     def _scratch_schema(self) -> str:
         schema = self.spark.catalog.currentDatabase()
@@ -124,6 +127,30 @@ class ConnectEngine:
             stacklevel=1,
         )
         return "`" + schema.replace("`", "``") + "`"
+
+
+class _Lease:
+    """A name is removed once nothing refers to its lease, or when Python ends."""
+
+
+class _Name:
+    def __init__(self, spark: SparkSession, text: str, remove: Callable[[str], object]) -> None:
+        self._spark, self._text = spark, text
+        self._lease: _Lease | None = _Lease()
+        weakref.finalize(self._lease, _quietly, partial(remove, text))
+
+    def rows(self) -> DataFrame:
+        return self._spark.table(self._text)
+
+    def lasting_rows(self) -> DataFrame:
+        """Return rows that can be used after `close`. Every DataFrame that is made from them refers
+        to their plan, so the plan holds the lease."""
+        rows = self.rows()
+        vars(rows._plan)["seqpat_lease"] = self._lease
+        return rows
+
+    def close(self) -> None:
+        self._lease = None
 
 
 @dataclass(frozen=True)
@@ -164,7 +191,7 @@ def _is_cached(rows: DataFrame) -> bool:
     return False
 
 
-def _quietly(remove: Callable[[], None]) -> None:
+def _quietly(remove: Callable[[], object]) -> None:
     """The session may have ended by now."""
     with suppress(Exception):
         remove()

@@ -32,7 +32,7 @@ def counted(example, tmp_path):
 
 
 def held(spark):
-    if hasattr(spark, "client"):
+    if "SEQPAT_CONNECT" in os.environ:
         return {table.name for table in spark.catalog.listTables()}
     return set(spark.sparkContext._jsc.getPersistentRDDs().keys())
 
@@ -60,7 +60,7 @@ def test_prepared_histories_give_the_same_answers_from_one_read(spark, example, 
         assert offers.count() > 0
     assert reads() == 1
     assert_same_rows(offers, direct.predict(example, as_of="2025-06-04"))
-    del offers, histories
+    del offers
     gc.collect()
     assert held(spark) <= stored
 
@@ -74,7 +74,7 @@ def test_a_backtest_and_a_prediction_read_the_log_once(spark, example, counted):
         result = mine(histories, **RULES)
     assert result.predict(df).count() > 0
     # Spark Connect cannot go back to the shuffle of histories that have been released.
-    assert reads() == 2 + hasattr(spark, "client")
+    assert reads() == 2 + ("SEQPAT_CONNECT" in os.environ)
 
 
 def test_numbers_become_dates_when_a_later_option_needs_them(spark):
