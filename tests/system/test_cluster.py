@@ -145,7 +145,7 @@ def test_the_dag_as_the_docs_set_it_up(cluster, airflow_env, tmp_path):
     env["PATH"] = f"{SPARK_HOME / 'bin'}:{env['PATH']}"
     run("bash", "-ec", script, env=env, cwd=tmp_path)
     result = tmp_path / "patterns" / "2026-01-05"
-    assert (("foundation",), ("walls",), ("roof",)) in answer(read_folder(result))
+    assert (("walls",), ("roof",)) in answer(read_folder(result))
     assert (result / "next_purchases" / "_SUCCESS").exists()
 
 

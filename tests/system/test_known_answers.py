@@ -108,7 +108,9 @@ def test_the_command_mines_online_retail_from_its_csv_files_without_noise(data, 
     assert done.stderr.startswith("sort ")
     assert "Read 541,909 rows and used 397,924; skipped 135,080 with no customer" in done.stderr
     assert "WARN" not in done.stderr
-    assert all("→" in line for line in done.stdout.splitlines()[2:])
+    patterns, findings = (part.splitlines() for part in done.stdout.split("\n\n"))
+    assert all("→" in line for line in patterns[2:])
+    assert ["started buying" in line for line in findings] == [False, *[True] * 5]
 
 
 def test_the_ten_rows_as_a_russian_spreadsheet_saves_them(cli, data, tmp_path):
