@@ -91,13 +91,19 @@ def _pairs_of_one(
 ) -> Iterator[Counts]:
     """Yield the pairs of one history, with a count of 1, some rows of the pair matrix at a time."""
     rows, columns = shape
-    stripe = max(1, PIECE // columns)
+    words = (columns + 63) >> 6
+    stripe, step = max(1, PIECE // words), max(1, PIECE >> 6)
     for first_row in range(0, rows, stripe):
-        marks = np.zeros((min(stripe, rows - first_row), (columns + 63) >> 6), "<u8")
+        marks = np.zeros((min(stripe, rows - first_row), words), "<u8")
         _mark_pairs(left, right, *reach, baskets.start, baskets.stop, first_row, marks)
-        a, b = np.nonzero(np.unpackbits(marks.view(np.uint8), axis=1, bitorder="little"))
-        keys = ((a + first_row) * columns + b)[(b > a + first_row) | (not ascending)]
-        yield Counts(keys, np.ones(len(keys), np.int64))
+        marked = np.flatnonzero(marks)
+        for places in (marked[first : first + step] for first in range(0, len(marked), step)):
+            row, word = np.divmod(places, words)
+            a, b = (row + first_row)[:, None], (word << 6)[:, None] + np.arange(64)
+            bits = np.unpackbits(marks.ravel()[places].view(np.uint8), bitorder="little")
+            is_pair = bits.view(np.bool_).reshape(-1, 64)
+            keys = (a * columns + b)[is_pair & (b > a) if ascending else is_pair]
+            yield Counts(keys, np.ones(len(keys), np.int64))
 
 
 @kernel
