@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spark_seqpat.kernels.blocks import beyond, keep
+from spark_seqpat.kernels.blocks import beyond, keep_baskets
 from spark_seqpat.model.block import Block
 from spark_seqpat.model.ragged import owners_of
 
@@ -40,4 +40,4 @@ def narrow(block: Block, required: RequiredItems, window: int) -> Block:
             useful &= first < past_window
         if role == "ends_with":
             useful &= places < past_window[last]
-    return keep(block, useful[basket_of])
+    return keep_baskets(block, useful)

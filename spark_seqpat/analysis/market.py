@@ -8,7 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from spark_seqpat.algorithms.blocks import Blocks, Job
-from spark_seqpat.kernels.blocks import digests, first_purchases, keep, recoded, with_codes
+from spark_seqpat.kernels.blocks import (
+    digests,
+    first_purchases,
+    keep,
+    keep_baskets,
+    recoded,
+    with_codes,
+)
 from spark_seqpat.kernels.offers import AFFINITY_UNIT, Market
 from spark_seqpat.kernels.pairs import count_together
 from spark_seqpat.model.block import Block
@@ -37,7 +44,7 @@ class Vantage(NamedTuple):
     def past(self, block: Block) -> Block:
         if self.now is None:
             return block
-        kept = keep(block, np.repeat(block.times < self.now, np.diff(block.baskets)))
+        kept = keep_baskets(block, block.times < self.now)
         return recoded(kept, np.arange(block.items.max(initial=0) + 1))
 
     def sample(self, block: Block) -> Block:
@@ -76,7 +83,7 @@ def market_at(blocks: Blocks, vantage: Vantage, latest: int, borrowed: Floats) -
 
 
 def count_buyers(block: Block, after: int) -> Iterator[Counts]:
-    recent = keep(block, np.repeat(block.times > after, np.diff(block.baskets)))
+    recent = keep_baskets(block, block.times > after)
     yield Counts.of_dense(np.bincount(recent.items[first_purchases(recent)]))
 
 

@@ -12,7 +12,7 @@ from spark_seqpat.analysis.catalogue import Catalogue, steadied
 from spark_seqpat.analysis.market import Vantage, market_at
 from spark_seqpat.analysis.request import Request, is_product
 from spark_seqpat.histories.seam import Histories
-from spark_seqpat.kernels.blocks import keep
+from spark_seqpat.kernels.blocks import keep_baskets
 from spark_seqpat.kernels.offers import FEATURES, Choice, Market, Offers, candidates
 from spark_seqpat.kernels.selection import Barred
 from spark_seqpat.kernels.support import count_support
@@ -117,7 +117,7 @@ def _count_outcomes(
     """
     assert then.now is not None
     block = then.sample(block)
-    later = keep(block, np.repeat(block.times >= then.now, np.diff(block.baskets)))
+    later = keep_baskets(block, block.times >= then.now)
     came_back = np.flatnonzero(
         (np.diff(later.item_starts) > 0) & (np.diff(then.past(block).histories) > 0)
     )

@@ -16,6 +16,11 @@ def keep(block: Block, items: Mask) -> Block:
     return Block(block.histories, *_keep(block.baskets, block.items, items), block.times)
 
 
+def keep_baskets(block: Block, baskets: Mask) -> Block:
+    """The same histories, with every basket emptied that is not marked."""
+    return keep(block, np.repeat(baskets, np.diff(block.baskets)))
+
+
 def recoded(block: Block, codes: Ints) -> Block:
     """Give items their codes. Items with a negative code go, as do repeats within a basket,
     and baskets left empty. Emptied histories stay, so that histories keep their numbers."""
