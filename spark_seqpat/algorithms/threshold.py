@@ -9,8 +9,7 @@ from spark_seqpat.model.naming import option
 from spark_seqpat.model.ragged import Ints, changes
 
 # A search is listing the parts of a long pattern once this many patterns of three items or more,
-# and this share of those counted with them, have the very freq of the one before. In ordinary logs
-# about a tenth do.
+# and this share of those counted with them, have the very freq of the one before.
 TIES, TIED_SHARE = 10_000, 0.8
 NAMED = 8
 
