@@ -52,7 +52,7 @@ class Catalogue:
 
     @classmethod
     def of(cls, result: Tables, log_items: pa.Table) -> Catalogue:
-        rules = rules_and_links(result)
+        rules = _rules_and_links(result)
         vocabulary = Vocabulary.labelled(with_other_items(result.items, log_items[:OTHER_ITEMS]))
         patterns = Vocabulary(result.items).encode(
             with_sequences(rules)["sequence"].combine_chunks()
@@ -106,12 +106,16 @@ def steadied(freq: Ints, antecedent_freq: Ints | Floats) -> Floats:
     return confidences
 
 
-def rules_and_links(result: Tables) -> pa.Table:
-    rules, links = result.rules, result.links
-    if rules is None and links is None:
+def require_rules_or_links(result: Tables) -> None:
+    if result.rules is None and result.links is None:
         raise UsageError(
             f"This result has no rules and no links. Mine it with {option('min_confidence', 0)}."
         )
+
+
+def _rules_and_links(result: Tables) -> pa.Table:
+    require_rules_or_links(result)
+    rules, links = result.rules, result.links
     if rules is None or links is None:
         return links if rules is None else rules
     is_rule = pc.is_in(links["pattern_id"], rules["pattern_id"].combine_chunks())

@@ -136,7 +136,8 @@ def _offer_rows(
         typed = (
             pa.array(t, mask=~has_rule).cast(ranker.view.basket_clock.arrow_type) for t in times
         )
-        is_link = np.append(reasons.is_link[rows.offers[ruled]], False)[np.cumsum(has_rule) - 1]
+        is_link = np.zeros(len(scores), np.bool_)
+        is_link[ruled] = reasons.is_link[rows.offers[ruled]]
         ranks = np.arange(1, len(scores) + 1) - np.searchsorted(rows.histories, rows.histories)
         yield pa.record_batch(
             {

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 from pyspark.sql import DataFrame, SparkSession
 
-from spark_seqpat.analysis.catalogue import rules_and_links
+from spark_seqpat.analysis.catalogue import require_rules_or_links
 from spark_seqpat.analysis.match import match
 from spark_seqpat.analysis.predict import predict
 from spark_seqpat.analysis.request import Request
@@ -94,7 +94,7 @@ class Result:
         settings = self.tables.settings
         request = Request(top, new_only, due_only, items, new_category)
         request.check(self.tables.taxonomy is not None)
-        rules_and_links(self.tables)
+        require_rules_or_links(self.tables)
         if as_of is not None:
             if settings.sequence:
                 raise UsageError(f"{option('as_of')} needs a time column, and not sequences.")

@@ -12,7 +12,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 
 import spark_seqpat
-from spark_seqpat.analysis.catalogue import rules_and_links
+from spark_seqpat.analysis.catalogue import require_rules_or_links
 from spark_seqpat.api.prepare import sort_for_result
 from spark_seqpat.api.result import Result
 from spark_seqpat.cli.inputs import Inputs
@@ -30,7 +30,7 @@ PREVIEW = 30
 def run_predict(result: str, given: dict[str, Any]) -> None:
     inputs, output = Inputs(given), given["output"]
     tables = inputs.result(result)
-    rules_and_links(tables)
+    require_rules_or_links(tables)
     as_of = None if tables.settings.sequence else given["as_of"]
     df = inputs.log_with_any_labels(replace(tables.settings, since=None, until=as_of))
     shaping = _shaping(inputs, tables.settings)
