@@ -59,6 +59,9 @@ def test_prepared_histories_give_the_same_answers_from_one_read(spark, example, 
         offers = result.predict(histories, as_of="2025-06-04")
         assert offers.count() > 0
     assert reads() == 1
+    if "SEQPAT_CONNECT" not in os.environ:
+        # Under Spark Connect, a view without a cache stays for as long as the lazy rows do.
+        assert held(spark) == stored
     assert_same_rows(offers, direct.predict(example, as_of="2025-06-04"))
     del offers
     gc.collect()
