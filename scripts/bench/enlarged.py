@@ -6,7 +6,7 @@ and is a few seconds later. All columns are kept, and the files are in time orde
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ import pyarrow.csv as csv
 import pyarrow.parquet as pq
 
 from bench.workloads import Places
+from spark_seqpat.model.ids import numbered
 
 ROWS_PER_FILE = 2_000_000
 COLUMNS = {
@@ -32,24 +33,24 @@ class Enlarged(NamedTuple):
     text_ids: bool = False
     day_first: bool = False
     rows_per_file: int = ROWS_PER_FILE
+    by_product: bool = False  # whether the rows are clustered by item, as in many warehouses
 
     def folder(self, places: Places) -> Path:
-        """Where the log is. It is built at first use."""
-        folder = places.out / "-".join(map(str, self))
-        if not (folder / "_SUCCESS").exists():
-            folder.mkdir(exist_ok=True)
-            for number, rows in enumerate(self._files(original(places, self.data))):
-                path = folder / f"part-{number:05}.{self.file_format}"
-                if self.file_format == "csv":
-                    rows.to_pandas(integer_object_nulls=True).to_csv(path, index=False)
-                else:
-                    pq.write_table(rows, path, row_group_size=500_000)
-            (folder / "_SUCCESS").touch()
-        return folder
+        """Return where the log is. It is built at first use."""
+        files = self._clustered(places) if self.by_product else self._files(places)
+        return built(places.out / "-".join(map(str, self)), self.file_format, files)
 
-    def _files(self, log: pa.Table) -> Iterator[pa.Table]:
+    def _clustered(self, places: Places) -> Iterator[pa.Table]:
+        """Yield the same rows in the order of their items, so that no basket's are adjacent."""
+        log = pq.read_table(self._replace(by_product=False).folder(places))
+        order = np.argsort(numbered(log["StockCode"])[0].astype(np.int16), kind="stable")
+        log = log.combine_chunks()
+        for first in range(0, len(log), self.rows_per_file):
+            yield log.take(order[first : first + self.rows_per_file])
+
+    def _files(self, places: Places) -> Iterator[pa.Table]:
         customer, time = COLUMNS[self.data]
-        log, random = log.sort_by(time), np.random.default_rng(0)
+        log, random = original(places, self.data).sort_by(time), np.random.default_rng(0)
         step = max(1, round(self.rows_per_file / self.copies / 0.9))
         for first in range(0, len(log), step):
             part = log.slice(first, step)
@@ -65,6 +66,20 @@ class Enlarged(NamedTuple):
             for name, column in (customer, ids), (time, times):
                 rows = rows.set_column(rows.column_names.index(name), name, column)
             yield rows.take(order)
+
+
+def built(folder: Path, file_format: str, files: Iterable[pa.Table]) -> Path:
+    """Write each table as a file of the folder, unless an earlier run has, and return the folder."""
+    if not (folder / "_SUCCESS").exists():
+        folder.mkdir(exist_ok=True)
+        for number, rows in enumerate(files):
+            path = folder / f"part-{number:05}.{file_format}"
+            if file_format == "csv":
+                rows.to_pandas(integer_object_nulls=True).to_csv(path, index=False)
+            else:
+                pq.write_table(rows, path, row_group_size=500_000)
+        (folder / "_SUCCESS").touch()
+    return folder
 
 
 def original(places: Places, data: str) -> pa.Table:
