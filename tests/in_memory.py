@@ -68,6 +68,11 @@ def grouped(pairs):
     return groups.values()
 
 
+def delivered(dealt):
+    pairs = (pair for sent in dealt for pair in zip(sent.numbers, sent.cells, strict=True))
+    return [pa.array(cells, pa.binary()) for cells in grouped(pairs)]
+
+
 def prepare(rows, options, taxonomy=None, known=None):
     """The histories of a table that has the reader's columns, cut into three partitions."""
     rows = pa.table(rows)
@@ -80,8 +85,10 @@ def prepare(rows, options, taxonomy=None, known=None):
     elif not options.sequence:
         clock = settle_clock(tally.survey, options, options.needs_dates, known)
     shuffle = Shuffle.of(options, clock, tally, PARTITIONS)
-    buckets = grouped(part for _, chunk in chunks for part in shuffle.deal(chunk))
-    store = MemoryStore(list(map(shuffle.sort, buckets)))
+    dealt = [shuffle.deal(chunk, task) for task, (_, chunk) in enumerate(chunks)]
+    if shuffle.stripes > 1:
+        dealt = [shuffle.deal_again(cells) for cells in delivered(dealt)]
+    store = MemoryStore([shuffle.sort(shuffle.opened(cells)) for cells in delivered(dealt)])
     return Histories.of(store, options, tally, clock, taxonomy, Origin())
 
 

@@ -1,10 +1,10 @@
 """Reading a log on Spark, and looking at what came of it."""
 
-import pickle
-
 from in_memory import events_of
 from logs import COLUMNS
 from spark_seqpat import prepare
+from spark_seqpat.engines.frames import to_table
+from spark_seqpat.engines.pieces import values_in
 
 
 def read(log, **options):
@@ -16,7 +16,8 @@ def read(log, **options):
 
 
 def buckets_of(prepared):
-    return [pickle.loads(row.baskets) for row in prepared.histories.store.buckets().collect()]
+    pieces = to_table(prepared.histories.store.buckets())
+    return [baskets for baskets, _ in values_in(pieces.to_batches())]
 
 
 def write(folder, files):

@@ -105,15 +105,15 @@ def test_no_two_files_and_no_two_public_classes_share_a_name():
     ("modules", "absent"),
     [
         (
-            "engines.classic engines.connect offers.backtest counting.cohorts findings.rules "
+            "sorting.spark_steps engines.classic engines.connect offers.backtest findings.rules "
+            "counting.cohorts "
             "counting.explanations counting.matches results.checkpoint api.generate",
             "sqlglot jinja2 rich scipy.linalg scipy.sparse scipy.special",
         ),
-        ("sorting.spark_steps", "numba"),
         ("cli.main", "pyspark numba"),
         ("api.mine api.count", "spark_seqpat.offers"),
     ],
-    ids=["executors", "sort phase", "command line", "the miner"],
+    ids=["executors", "command line", "the miner"],
 )
 def test_what_is_not_needed_is_not_imported(modules, absent):
     imports = ", ".join(f"spark_seqpat.{module}" for module in modules.split())

@@ -15,5 +15,7 @@ if __name__ == "__main__":
     sys.path[:] = [path for path in sys.path if not path.endswith(("pyspark.zip", "-src.zip"))]
     import_module("pandas")
     import_module("spark_seqpat.sorting.spark_steps")
+    # Numba takes a third of a second to set itself up, at the first call of any kernel.
+    import_module("spark_seqpat.kernels.grouping").grouped(import_module("numpy").zeros(1), 1)
     gc.freeze()
     import_module("pyspark.daemon").manager()

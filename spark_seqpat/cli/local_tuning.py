@@ -21,6 +21,8 @@ LOCAL_SETTINGS = {
     # Spark fetches a task's result in a second round trip if it is larger than this. A pass's
     # counts take a few megabytes, so they then arrive in one.
     "spark.task.maxDirectResultSize": "64m",
+    # The shuffle never leaves this machine, and its parcels are packed already.
+    "spark.shuffle.compress": "false",
     # TCP can delay each small message to a Python worker by 40 ms, so use Unix sockets, which Spark
     # offers from 4.1.
     "spark.python.unix.domain.socket.enabled": str(sys.platform == "linux").lower(),

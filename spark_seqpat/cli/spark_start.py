@@ -20,7 +20,7 @@ from spark_seqpat.cli.failures import in_one_line
 from spark_seqpat.cli.interrupt import take_interrupts
 from spark_seqpat.cli.java import check_java
 from spark_seqpat.cli.local_tuning import local_settings, runs_this_python, warming_up, with_retries
-from spark_seqpat.engines.engine import SPARK_ERRORS, UNSIZED_BATCHES
+from spark_seqpat.engines.engine import BATCH_BYTES, SPARK_ERRORS, UNSIZED_BATCHES
 from spark_seqpat.engines.session import trust_executors
 from spark_seqpat.model.errors import SetupError, UsageError
 
@@ -88,7 +88,7 @@ def _connected(url: str, conf: Mapping[str, str]) -> Iterator[SparkSession]:
             f"Spark Connect needs pyspark[connect] or pyspark-client: {error}"
         ) from None
     try:
-        for key, value in *COMMAND_SETTINGS.items(), UNSIZED_BATCHES:
+        for key, value in *COMMAND_SETTINGS.items(), (BATCH_BYTES, str(UNSIZED_BATCHES)):
             # A serverless platform refuses most settings.
             with suppress(*SPARK_ERRORS):
                 spark.conf.set(key, value)

@@ -12,8 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_seqpat.histories.seam import Histories
+from spark_seqpat.kernels.grouping import numbered
 from spark_seqpat.model.errors import UsageError
-from spark_seqpat.model.ids import as_ids, id_keys, numbered, places_in
+from spark_seqpat.model.ids import as_ids, id_keys, places_in
 from spark_seqpat.model.lookup import ItemLookup
 from spark_seqpat.model.patterns import Patterns
 from spark_seqpat.model.ragged import Ragged, starts_of

@@ -2,27 +2,22 @@
 
 from __future__ import annotations
 
-import pickle
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
-from itertools import groupby
-from operator import itemgetter
 from typing import Any
 
 import pyarrow as pa
 from pyspark import RDD, Broadcast, StorageLevel
-from pyspark.sql import DataFrame, Row, SparkSession
+from pyspark.serializers import NoOpSerializer
+from pyspark.sql import DataFrame, SparkSession
 
-from spark_seqpat.engines.engine import SPARK_ERRORS, UNSIZED_BATCHES, Sort, why_python_fails
+from spark_seqpat.engines.engine import BATCH_BYTES, SPARK_ERRORS, why_python_fails
 from spark_seqpat.engines.partitions import Keyed, Split, Sum
+from spark_seqpat.engines.pieces import SMALL, values_of
 from spark_seqpat.engines.snapshot import Snapshot
 from spark_seqpat.engines.store import SparkStore
-
-# The sorted baskets pass through the JVM in pieces of this many bytes, one to a row. The JVM copies
-# each row many times, which is cheaper for small rows.
-PIECE = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -30,6 +25,7 @@ class ClassicEngine:
     """Implements `Engine`."""
 
     spark: SparkSession
+    piece = SMALL
 
     @property
     def cores(self) -> int:
@@ -45,26 +41,35 @@ class ClassicEngine:
     def described(self, description: str) -> AbstractContextManager[None]:
         return self._for_this_thread("spark.job.description", f"seqpat {description}")
 
-    def without_batch_sizing(self) -> AbstractContextManager[None]:
-        return self._for_this_thread(*UNSIZED_BATCHES)
+    def batches_of(self, size: int) -> AbstractContextManager[None]:
+        return self._for_this_thread(BATCH_BYTES, str(size))
 
     def kept(self, rows: DataFrame) -> AbstractContextManager[DataFrame]:
         return _persisted(rows)
 
     @contextmanager
-    def store(self, sort: Sort, buckets: int, customer_type: pa.DataType) -> Iterator[SparkStore]:
+    def store(
+        self, pieces: DataFrame, buckets: int, customer_type: pa.DataType
+    ) -> Iterator[SparkStore]:
         """Keep the sorted buckets in a persisted RDD.
 
         An RDD remembers its shuffle, so rows that are used after the context has ended are computed
         again from the shuffle's files. The input is read again only if it held whole sequences that
         needed no shuffle.
         """
-        stored = sort(PIECE).rdd.mapPartitions(_pieced_together).setName("seqpat histories")
-        schema = "bucket int, baskets binary"
-        rows = partial(self.spark.createDataFrame, stored, schema, verifySchema=False)
-        with _persisted(stored):
-            values = Snapshot(_Partitions(self, stored.map(_unpickled)))
-            yield SparkStore(values, self.cores, rows, customer_type)
+        context, session = self.spark.sparkContext, self.spark._jsparkSession
+        java: Any = context._jvm
+        # `DataFrame.rdd` would pickle every row in the JVM, which takes five times as long as all
+        # else that the JVM does with it. So the RDD holds Java's rows, and Python gets bare bytes.
+        kept = pieces._jdf.toJavaRDD().setName("seqpat histories")
+        with _persisted(RDD(kept, context)):
+            rows = DataFrame(session.createDataFrame(kept, pieces._jdf.schema()), self.spark)
+            as_bytes = java.org.apache.spark.sql.Encoders.BINARY()
+            cells = getattr(rows.select("piece")._jdf, "as")(as_bytes).toJavaRDD()
+            stored = RDD[bytes](cells, context, NoOpSerializer()).mapPartitions(values_of)
+            yield SparkStore(
+                Snapshot(_Partitions(self, stored)), self.cores, lambda: rows, customer_type
+            )
 
     def binary_rows(self, chunks: list[bytes]) -> DataFrame:
         rows = self.spark.sparkContext.parallelize([(c,) for c in chunks], max(1, len(chunks)))
@@ -127,7 +132,8 @@ class _Parts:
 
 @contextmanager
 def _persisted(values: Any) -> Iterator[Any]:
-    values.persist(StorageLevel.MEMORY_AND_DISK)
+    # The values are byte arrays already, so serialising them again would only cost time.
+    values.persist(StorageLevel.MEMORY_AND_DISK_DESER)
     try:
         yield values
     finally:
@@ -136,13 +142,3 @@ def _persisted(values: Any) -> Iterator[Any]:
 
 def _run(step: Broadcast[Split], values: Iterable[Any]) -> Keyed:
     return step.value(values)
-
-
-def _pieced_together(rows: Iterable[Row]) -> Iterator[tuple[int, bytes]]:
-    """Join each bucket's adjacent pieces into one pickle again."""
-    for bucket, pieces in groupby(rows, itemgetter(0)):
-        yield bucket, b"".join(piece for _, piece in pieces)
-
-
-def _unpickled(bucket: tuple[int, bytes]) -> object:
-    return pickle.loads(bucket[1])

@@ -28,18 +28,16 @@ from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from spark_seqpat.engines.engine import Sort, why_python_fails
+from spark_seqpat.engines.engine import why_python_fails
 from spark_seqpat.engines.frames import map_batches
 from spark_seqpat.engines.partitions import Keyed, Split, Sum
+from spark_seqpat.engines.pieces import WHOLE
 from spark_seqpat.engines.snapshot import Snapshot
 from spark_seqpat.engines.store import SparkStore
 from spark_seqpat.model.notices import warn
 
 # This environment variable names a schema for scratch tables, which then replace the cache.
 SCRATCH = "SEQPAT_SCRATCH"
-# The size of a piece of a bucket. It is so large that each bucket is a single row, because a table
-# would not keep several pieces in order.
-WHOLE = 2**31
 _PICKLES = "key int, value binary"
 
 
@@ -48,6 +46,8 @@ class ConnectEngine:
     """Implements `Engine`."""
 
     spark: SparkSession
+    # Each value is a single row, because a scratch table would not keep several pieces in order.
+    piece = WHOLE
 
     @property
     def cores(self) -> int:
@@ -71,7 +71,7 @@ class ConnectEngine:
     def described(self, description: str) -> AbstractContextManager[None]:
         return nullcontext()
 
-    def without_batch_sizing(self) -> AbstractContextManager[None]:
+    def batches_of(self, size: int) -> AbstractContextManager[None]:
         # Spark Connect has settings only for a whole session.
         return nullcontext()
 
@@ -81,9 +81,11 @@ class ConnectEngine:
             yield name.rows()
 
     @contextmanager
-    def store(self, sort: Sort, buckets: int, customer_type: pa.DataType) -> Iterator[SparkStore]:
-        with self._named(sort(WHOLE).toDF("bucket", "baskets")) as name:
-            values = Snapshot(_Partitions(self, name.rows().toDF("key", "value"), buckets))
+    def store(
+        self, pieces: DataFrame, buckets: int, customer_type: pa.DataType
+    ) -> Iterator[SparkStore]:
+        with self._named(pieces) as name:
+            values = Snapshot(_Partitions(self, name.rows().select("key", "piece"), buckets))
             yield SparkStore(values, self.cores, name.lasting_rows, customer_type)
 
     def binary_rows(self, chunks: list[bytes]) -> DataFrame:
@@ -162,7 +164,7 @@ class _Name:
 
 @dataclass(frozen=True)
 class _Partitions:
-    """Implements `Partitions` with a DataFrame that has a pickle in each `value`."""
+    """Implements `Partitions` with a DataFrame that has a key and a pickle in each row."""
 
     engine: ConnectEngine
     rows: DataFrame

@@ -23,18 +23,20 @@ if importlib.util.find_spec("py4j"):
     SPARK_ERRORS += (importlib.import_module("py4j.protocol").Py4JError,)
 
 # Spark 4 measures the size of an Arrow batch after every row that it adds. For rows of a few short
-# cells, that takes most of a scan's time. At this value of the setting Spark skips the measuring,
-# and a batch is still limited by its number of rows.
-UNSIZED_BATCHES = "spark.sql.execution.arrow.maxBytesPerBatch", str(2**31 - 1)
-
-# A function that takes a size in bytes, and returns the sorted buckets as pickles that are cut into
-# pieces of that size.
-Sort = Callable[[int], DataFrame]
+# cells, that takes most of a scan's time. At `UNSIZED_BATCHES` Spark skips the measuring, and a
+# batch is still limited by its number of rows. Large binary cells go four times faster in
+# `SMALL_BATCHES`, whose memory need not grow.
+BATCH_BYTES = "spark.sql.execution.arrow.maxBytesPerBatch"
+UNSIZED_BATCHES, SMALL_BATCHES = 2**31 - 1, 1 << 20
 
 
 class Engine(Protocol):
     @property
     def cores(self) -> int: ...
+
+    @property
+    def piece(self) -> int:
+        """The size to which values are cut, as `pieces.py` describes."""
 
     def on_every_core(self, ask: Callable[[], list[str]]) -> list[str]:
         """Run `ask` on the executors, and return the problems that it reports.
@@ -45,16 +47,16 @@ class Engine(Protocol):
     def described(self, description: str) -> AbstractContextManager[None]:
         """Name the jobs in the Spark UI, where that is possible."""
 
-    def without_batch_sizing(self) -> AbstractContextManager[None]:
-        """Apply `UNSIZED_BATCHES` to this thread's jobs, if other threads would not notice."""
+    def batches_of(self, size: int) -> AbstractContextManager[None]:
+        """Set `BATCH_BYTES` for this thread's jobs, if other threads would not notice."""
 
     def kept(self, rows: DataFrame) -> AbstractContextManager[DataFrame]:
         """Return the same rows, computed only once for as long as the context lasts."""
 
     def store(
-        self, sort: Sort, buckets: int, customer_type: pa.DataType
+        self, pieces: DataFrame, buckets: int, customer_type: pa.DataType
     ) -> AbstractContextManager[SparkStore]:
-        """Sort the buckets, and keep them for as long as the context lasts.
+        """Keep the sorted buckets for as long as the context lasts.
 
         A DataFrame that the store's `rows` has returned can still be used afterwards.
         """

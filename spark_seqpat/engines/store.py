@@ -20,13 +20,16 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
+from pyspark.sql.pandas.types import to_arrow_schema
 
 from spark_seqpat.algorithms.jobs import Job, Kernel, Total
 from spark_seqpat.engines.buckets import with_rows_beside
 from spark_seqpat.engines.frames import map_batches, to_table
 from spark_seqpat.engines.partitions import Keyed, Sum
+from spark_seqpat.engines.pieces import values_in
 from spark_seqpat.engines.snapshot import SOURCE_CHANGED, Snapshot
 from spark_seqpat.engines.worker import speed_up_worker
+from spark_seqpat.histories import parcels
 from spark_seqpat.histories.baskets import Baskets
 from spark_seqpat.histories.seam import RowKernel
 from spark_seqpat.kernels.sums import add_counts, dense_sum
@@ -46,6 +49,9 @@ DIRECT_COUNTS = 16_000_000
 DIRECT_TASKS = 64
 # Otherwise reducers add them up, and each reducer takes about this many keys.
 REDUCER_KEYS = 1 << 24
+# Every task sends something to every reducer. With a reducer for each core, a task's work would
+# grow with the cluster, so there are no more than this unless they need the memory.
+MOST_REDUCERS = 64
 # With no more tasks than this, the parts of an `exchange` go straight to the driver.
 DIRECT_EXCHANGE_TASKS = 2
 
@@ -68,7 +74,11 @@ class SparkBlocks:
     """Implements `Blocks`, with one job for each total."""
 
     values: Snapshot
-    reducers: int
+    cores: int
+
+    @property
+    def reducers(self) -> int:
+        return min(self.cores, MOST_REDUCERS)
 
     def total(self, job: Job, threshold: int, limit: int) -> Total:
         # Keys travel in slices, so that messages are small and reducers share the work evenly.
@@ -98,7 +108,7 @@ class SparkBlocks:
 class SparkStore(SparkBlocks):
     """Implements `Store`.
 
-    `buckets()` returns a DataFrame with the number of each `bucket` and its pickled `baskets`.
+    `buckets()` returns the sorted buckets as a DataFrame of pieces.
     """
 
     buckets: Callable[[], DataFrame]
@@ -117,17 +127,18 @@ class SparkStore(SparkBlocks):
 
     @contextmanager
     def blocks(self, make: Callable[[Baskets], object]) -> Iterator[SparkBlocks]:
-        tasks = self.reducers * math.ceil(self.values.tasks / TASK_BLOCKS / self.reducers)
+        tasks = self.cores * math.ceil(self.values.tasks / TASK_BLOCKS / self.cores)
         with self.values.kept(make, min(tasks, self.values.tasks)) as blocks:
-            yield SparkBlocks(blocks, self.reducers)
+            yield SparkBlocks(blocks, self.cores)
 
     def rows(
         self, kernel: RowKernel, schema: pa.Schema, beside: DataFrame | None = None
     ) -> DataFrame:
-        buckets = self.buckets()
+        buckets, types = self.buckets(), {}
         if beside is not None:
             buckets = with_rows_beside(buckets, self.values.tasks, beside)
-        return map_batches(buckets, partial(_rows, kernel, set(self.values.digests)), schema)
+            types = {field.name: field.type for field in to_arrow_schema(beside.schema)}
+        return map_batches(buckets, partial(_rows, kernel, set(self.values.digests), types), schema)
 
     def collect(self, rows: DataFrame) -> pa.Table:
         return to_table(rows)
@@ -144,17 +155,20 @@ def _reduce(add_up: Callable[[Iterable[Value]], Sum], received: Keyed) -> Iterat
 
 
 def _rows(
-    kernel: RowKernel, digests: set[int], batches: Iterable[pa.RecordBatch]
+    kernel: RowKernel,
+    digests: set[int],
+    types: dict[str, pa.DataType],
+    batches: Iterable[pa.RecordBatch],
 ) -> Iterator[pa.RecordBatch]:
-    """Run the kernel on each bucket, with the rows that `with_rows_beside` gave it, if any."""
-    for row in (batch.slice(i, 1) for batch in batches for i in range(len(batch))):
-        parts = row["parts"].flatten() if "parts" in row.schema.names else ()
-        tables = [pa.ipc.open_stream(part.as_buffer()).read_all() for part in parts]
-        beside = pa.concat_tables(tables) if tables else None
-        baskets = pickle.loads(row["baskets"][0].as_buffer())
+    """Run the kernel on each bucket, with the rows that `with_rows_beside` gave it, if any.
+
+    `types` has the columns of those rows.
+    """
+    for baskets, cells in values_in(batches):
+        joined = cells and parcels.joined(pa.array(map(bytes, cells), pa.binary()), types)
         if baskets.digest not in digests:
             raise InputError(SOURCE_CHANGED)
-        yield from kernel(baskets, beside)
+        yield from kernel(baskets, pa.table(joined) if joined else None)
 
 
 def _count(

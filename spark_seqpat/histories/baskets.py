@@ -4,25 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from spark_seqpat.kernels.block_arrays import recoded
+from spark_seqpat.kernels.grouping import by_owner_and_time, numbered, taken
 from spark_seqpat.model.account import Account, Reason
 from spark_seqpat.model.block import Block
 from spark_seqpat.model.clock import Clock
-from spark_seqpat.model.ids import id_keys, numbered, places_in
-from spark_seqpat.model.ragged import Ints, Mask, Ragged, changes, starts_of
+from spark_seqpat.model.ids import id_keys, places_in
+from spark_seqpat.model.ragged import Ints, Mask, Ragged, Stepped, changes, narrowed, starts_of
 from spark_seqpat.values.time_of_day import JOINER
 from spark_seqpat.values.times import read_times
 
 
 @dataclass(frozen=True)
 class Baskets:
-    """Some usable rows of a log, packed into baskets. Each id is stored once, in a small table.
+    """Some usable rows of a log, packed into baskets. Ids are kept in two tables.
 
     The rows (ann, 10, tea), (ann, 10, cup) and (bob, 12, tea) are::
 
@@ -33,6 +35,7 @@ class Baskets:
         rows       2 1           int32, by basket: how many rows of the log it stands for
         contents   [0 1] [0]     by basket: places in `items`
 
+    Until the baskets are sorted, a customer may be listed several times.
     `skipped` counts the rows that were dropped after packing, such as those outside the period.
     `digest` is a hash of a sorted bucket's content, which shows whether it was rebuilt as it was.
 
@@ -52,35 +55,33 @@ class Baskets:
     segments: pa.Array | None = None
     values: NDArray[np.float64] | None = None
 
-    @classmethod
-    def joined(cls, parts: Sequence[Baskets], by_customer: bool) -> Baskets:
-        """Concatenate several parts, whose times must have been read already.
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Baskets pass through the JVM, so they are pickled small. Nearly always, the steps from one
+        # owner to the next and the numbers of rows fit a byte.
+        small = {
+            "owners": narrowed(np.diff(self.owners, prepend=np.int32(0))),
+            "rows": narrowed(self.rows),
+        }
+        wide = {"customers": self.customers, "times": self.times}
+        stepped = {
+            name: (cells.type, Stepped.of(cells.view(pa.int64()).to_numpy()))
+            for name, cells in wide.items()
+            if (cells.type == pa.int64() or pa.types.is_timestamp(cells.type))
+            and not cells.null_count
+        }
+        return _widened, (vars(self) | small | dict.fromkeys(stepped), stepped)
 
-        With `by_customer`, equal customer ids become one customer. Without it, every entry of
-        `customers` stays a history of its own, as whole sequences need.
-        """
-        customers = pa.concat_arrays([part.customers for part in parts])
-        owners = _chained([part.owners for part in parts], [len(p.customers) for p in parts])
-        if by_customer:
-            places, customers = _distinct_customers(customers)
-            owners = places[owners]
-        items = pa.concat_tables(part.items for part in parts)
-        codes, items = distinct_items(*numbered(items["item"]), items["label"])
-        entries = _chained([part.contents.values for part in parts], [len(p.items) for p in parts])
-        starts = starts_of(np.concatenate([part.contents.lengths for part in parts]))
-        segments = [part.segments for part in parts if part.segments is not None]
-        values = [part.values for part in parts if part.values is not None]
-        return cls(
-            customers,
-            items,
-            owners,
-            pa.concat_arrays([part.times for part in parts]),
-            np.concatenate([part.rows for part in parts]),
-            Ragged(starts, codes[entries]),
-            reduce(Account.plus, (part.skipped for part in parts)),
-            segments=pa.concat_arrays(segments) if segments else None,
-            values=np.concatenate(values) if values else None,
-        )
+    @property
+    def own_types(self) -> dict[str, pa.DataType]:
+        """The types of the columns that differ from log to log, or that some logs lack."""
+        types = {"customers": self.customers.type, "item": self.items["item"].type}
+        types |= {} if self.segments is None else {"segments": self.segments.type}
+        return types | ({} if self.values is None else {"values": pa.float64()})
+
+    def by_customer(self) -> Baskets:
+        """Return the same baskets with each customer listed once."""
+        places, customers = distinct_ids(self.customers)
+        return replace(self, customers=customers, owners=places[self.owners])
 
     def take(self, baskets: Ints) -> Baskets:
         """Return the baskets at these positions. The tables of customers and items stay whole."""
@@ -89,21 +90,9 @@ class Baskets:
             owners=self.owners[baskets],
             times=self.times.take(baskets),
             rows=self.rows[baskets],
-            contents=self.contents.take(baskets),
+            contents=taken(self.contents, baskets),
             segments=None if self.segments is None else self.segments.take(baskets),
             values=None if self.values is None else self.values[self.contents.places(baskets)],
-        )
-
-    def compact(self) -> Baskets:
-        """Return the same baskets, without the customers and items that none of them has."""
-        owners, customers = _renumbered(self.owners, len(self.customers))
-        entries, items = _renumbered(self.contents.values, len(self.items))
-        return replace(
-            self,
-            customers=self.customers.take(customers),
-            items=self.items.take(items),
-            owners=owners,
-            contents=Ragged(self.contents.starts, entries),
         )
 
     def with_times_read(self, clock: Clock) -> Baskets:
@@ -129,37 +118,40 @@ class Baskets:
         owners, times = self.owners, self.times.to_numpy()
         steps = np.diff(owners)
         if ((steps < 0) | ((steps == 0) & (times[1:] < times[:-1]))).any():
-            # Two plain sorts take a fraction of the time of NumPy's sort by two keys.
-            by_time = np.argsort(times)
-            keys = np.sort((owners[by_time].astype(np.int64) << 32) | np.arange(len(times)))
-            return self.take(by_time[keys & 0xFFFFFFFF]).in_order()
+            return self.take(by_owner_and_time(owners, len(self.customers), times))._merged()
+        return self._merged()
+
+    def _merged(self) -> Baskets:
+        """Merge adjacent baskets that agree in customer and time."""
+        owners, times = self.owners, self.times.to_numpy()
         firsts = np.flatnonzero(changes(owners, times))
         if len(firsts) == len(times):
             return self
-        starts = self.contents.starts[np.append(firsts, len(times))]
+        bounds = np.append(firsts, len(times))
         return replace(
             self,
             owners=owners[firsts],
             times=self.times.take(firsts),
-            rows=np.add.reduceat(self.rows, firsts, dtype=np.int32),
-            contents=Ragged(starts, self.contents.values),
+            rows=np.diff(starts_of(self.rows, np.int32)[bounds]),
+            contents=Ragged(self.contents.starts[bounds], self.contents.values),
             segments=None
             if self.segments is None
             else least_of_runs(*numbered(self.segments), firsts),
         )
+
+    def as_block(self) -> Block:
+        """Return sorted baskets as a block whose codes are places in `items`."""
+        numbers = np.arange(len(self.customers) + 1, dtype=self.owners.dtype)
+        histories = np.searchsorted(self.owners, numbers).astype(np.int32)
+        baskets, entries = self.contents.starts.astype(np.int32), self.contents.values
+        return Block(histories, baskets, entries.astype(np.int32), self.times.to_numpy().copy())
 
     def coded(self, items: pa.Array) -> Block:
         """Turn sorted baskets into a block that has only these items. `items[i]` gets the code i.
 
         History h of the block is customer h, even if none of that customer's items are left.
         """
-        # Numba is slow to import, and the tasks of the sort phase do not need it.
-        from spark_seqpat.kernels.block_arrays import recoded
-
-        histories = starts_of(np.bincount(self.owners, minlength=len(self.customers)), np.int32)
-        baskets, entries = self.contents.starts.astype(np.int32), self.contents.values
-        block = Block(histories, baskets, entries.astype(np.int32), self.times.to_numpy().copy())
-        return recoded(block, places_in(self.items["item"].combine_chunks(), items))
+        return recoded(self.as_block(), places_in(self.items["item"].combine_chunks(), items))
 
     def whole(self) -> tuple[Block, pa.Array]:
         """Return sorted baskets as a block of all their items, and the item of each code."""
@@ -172,6 +164,30 @@ class Baskets:
             return self
         skipped = self.skipped.plus(Account.of(reason, self.rows[dropped].sum(), example))
         return replace(self.take(np.flatnonzero(~dropped)), skipped=skipped)
+
+
+def distinct_ids(ids: pa.Array) -> tuple[Ints, pa.Array]:
+    """Return each id's place among the distinct customers or items, and their ids.
+
+    17850 and 17850.0 are the same, and are shown as 17850.
+    """
+    places, ids = numbered(ids)
+    if (keys := id_keys(ids)) is ids:
+        return places, ids
+    same, _ = numbered(keys)
+    spellings = pa.table({"place": same, "id": ids}).group_by("place", use_threads=False)
+    least = spellings.aggregate([("id", "min")]).sort_by("place")
+    return same[places], least["id_min"].combine_chunks()
+
+
+def summed_by_item(tables: Sequence[pa.Table]) -> pa.Table:
+    """Return a row for each (item, label) of these tables, with the sums of their other columns."""
+    listed = pa.concat_tables(tables)
+    codes, sums = distinct_items(*numbered(listed["item"]), listed["label"])
+    for name in listed.column_names[2:]:
+        counts = np.bincount(codes, listed[name].to_numpy(), len(sums))
+        sums = sums.append_column(name, [counts.astype(np.int64)])
+    return sums
 
 
 def distinct_items(
@@ -212,28 +228,7 @@ def one_for_each(values: NDArray[np.float64], starts: Ints) -> NDArray[np.float6
     return spread
 
 
-def _distinct_customers(ids: pa.Array) -> tuple[Ints, pa.Array]:
-    """Return each id's place among the distinct customers, and those customers' ids.
-
-    17850 and 17850.0 are the same customer, who is shown as 17850.
-    """
-    places, keys = numbered(id_keys(ids))
-    spellings = pa.table({"place": places, "id": ids}).group_by("place", use_threads=False)
-    shown = spellings.aggregate([("id", "min")]).sort_by("place")["id_min"].combine_chunks()
-    return places, shown if len(keys) else keys
-
-
-def _chained(places: Sequence[Ints], table_sizes: Sequence[int]) -> Ints:
-    """Return places in several tables as places in those tables put end to end."""
-    firsts = starts_of(np.array(table_sizes), np.int32)
-    return np.concatenate([part + first for part, first in zip(places, firsts, strict=False)])
-
-
-def _renumbered(places: Ints, size: int) -> tuple[Ints, Ints]:
-    """Renumber places in a table of `size` rows, as if its unused rows were deleted.
-
-    Return the new places and the rows in use: 5, 2, 5 gives 1, 0, 1 and the rows 2, 5.
-    """
-    used = np.zeros(size, np.bool_)
-    used[places] = True
-    return (np.cumsum(used, dtype=np.int32) - 1)[places], np.flatnonzero(used)
+def _widened(fields: dict[str, Any], stepped: dict[str, tuple[pa.DataType, Stepped]]) -> Baskets:
+    owners, rows = np.cumsum(fields["owners"], dtype=np.int32), fields["rows"].astype(np.int32)
+    wide = {name: pa.array(cells.values).view(kind) for name, (kind, cells) in stepped.items()}
+    return replace(Baskets(**fields | wide), owners=owners, rows=rows)

@@ -12,14 +12,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_seqpat.histories.baskets import Baskets
-from spark_seqpat.histories.shuffle import bucket_of_ids
+from spark_seqpat.histories.baskets import Baskets, distinct_ids, summed_by_item
+from spark_seqpat.histories.parcels import by_place
 from spark_seqpat.histories.view import View
 from spark_seqpat.kernels.block_arrays import first_purchases
+from spark_seqpat.kernels.grouping import grouped, numbered
+from spark_seqpat.kernels.hashes import hashes_of, places_of
 from spark_seqpat.model.account import Account, is_outsized
-from spark_seqpat.model.ids import id_keys, numbered
+from spark_seqpat.model.ids import id_keys
 from spark_seqpat.model.naming import option
-from spark_seqpat.model.ragged import changes
+from spark_seqpat.model.ragged import changes, largest_unit, starts_of
 from spark_seqpat.model.taxonomy import groups_of, is_group
 from spark_seqpat.model.timing import FOREVER
 
@@ -35,7 +37,7 @@ class LogSize:
 
     account: Account = field(default_factory=Account)
     customers: int = 0
-    widest_basket: int = 0
+    widest_basket: int = 0  # in entries, so an item that is listed twice counts twice
     first_time: int = FOREVER
     last_time: int = -FOREVER - 1
     tick: int = 0  # the largest unit that divides all times
@@ -90,8 +92,10 @@ def count_items(
     baskets = view.apply(baskets)
     ids = baskets.items["item"].combine_chunks()
     codes, keys = numbered(id_keys(ids))
-    block = baskets.coded(keys)
-    rows = np.bincount(baskets.owners, baskets.rows, len(baskets.customers)).astype(np.int64)
+    block = baskets.as_block()
+    if len(keys) < len(ids):
+        block = block._replace(items=codes[block.items])
+    rows = np.diff(starts_of(baskets.rows)[block.histories])
     size = LogSize(replace(baskets.skipped, used=int(rows.sum())))
     if len(block.times):
         size = replace(
@@ -100,7 +104,7 @@ def count_items(
             widest_basket=int(np.diff(block.baskets).max()),
             first_time=int(block.times.min()),
             last_time=int(block.times.max()),
-            tick=int(np.gcd.reduce(np.abs(block.times).view(np.uint64))),
+            tick=largest_unit(block.times),
             largest_customer=(int(rows.max()), str(baskets.customers[rows.argmax()].as_py())),
         )
 
@@ -109,14 +113,14 @@ def count_items(
     entries = np.bincount(baskets.contents.values, minlength=len(ids))
     used = np.flatnonzero(entries)
     buyers = np.bincount(block.items[first_purchases(block)], minlength=len(keys))
-    distinct, firsts = np.unique(codes[used], return_index=True)
+    order, distinct, starts = by_place(codes[used])
     freq = np.zeros(len(used), np.int64)
-    freq[firsts] = buyers[distinct]
+    freq[order[starts[:-1]]] = buyers[distinct]
     table = baskets.items.take(used).append_column("rows", [entries[used]])
     table = table.append_column("freq", [freq])
-    reducer_of = bucket_of_ids(ids.take(used), reducers)
+    shares = grouped(places_of(hashes_of(table["item"]), reducers), reducers)
     for reducer in range(reducers):
-        yield reducer, (LogSize() if reducer else size, table.filter(reducer_of == reducer))
+        yield reducer, (LogSize() if reducer else size, table.take(shares[reducer]))
 
 
 def add_up_items(view: View, most: int, parts: Iterable[tuple[LogSize, pa.Table]]) -> Census:
@@ -129,8 +133,8 @@ def add_up_items(view: View, most: int, parts: Iterable[tuple[LogSize, pa.Table]
         size = size.plus(part)
         tables.append(table)
         if (held := held + len(table)) > HELD:
-            tables, held = [_sum_by_label(tables)], 0
-    items = _with_commonest_labels(_sum_by_label(tables))
+            tables, held = [summed_by_item(tables)], 0
+    items = _with_commonest_labels(summed_by_item(tables))
     ids, freq = items["item"].combine_chunks(), items["freq"].to_numpy()
     alone = 0
     if view.taxonomy is not None:
@@ -151,19 +155,15 @@ def commonest_first(items: pa.Table) -> pa.Table:
     return items.sort_by([("freq", "descending"), ("item", "ascending")]).combine_chunks()
 
 
-def _sum_by_label(tables: list[pa.Table]) -> pa.Table:
-    groups = pa.concat_tables(tables).group_by(["item", "label"], use_threads=False)
-    sums = groups.aggregate([("rows", "sum"), ("freq", "sum")])
-    return sums.rename_columns({"rows_sum": "rows", "freq_sum": "freq"})
-
-
 def _with_commonest_labels(counts: pa.Table) -> pa.Table:
     """Return one row for each item, with its commonest label. A tie goes to the first in order."""
-    counts = counts.append_column("key", id_keys(counts["item"].combine_chunks()))
-    items = counts.group_by("key", use_threads=False).aggregate([("item", "min"), ("freq", "sum")])
-    labels = counts.filter(counts["label"].is_valid()).group_by(["key", "label"], use_threads=False)
-    order = [("key", "ascending"), ("rows_sum", "descending"), ("label", "ascending")]
-    ranked = labels.aggregate([("rows", "sum")]).sort_by(order)
-    best = ranked.filter(changes(numbered(ranked["key"])[0]))
-    label = best["label"].take(pc.index_in(items["key"], best["key"].combine_chunks()))
-    return pa.table({"item": items["item_min"], "freq": items["freq_sum"], "label": label})
+    places, ids = distinct_ids(counts["item"].combine_chunks())
+    freq = np.bincount(places, counts["freq"].to_numpy(), len(ids)).astype(np.int64)
+    labelled = pa.table({"item": places, "label": counts["label"], "rows": counts["rows"]})
+    order = [("item", "ascending"), ("rows", "descending"), ("label", "ascending")]
+    ranked = summed_by_item([labelled.drop_null()]).sort_by(order)
+    best = ranked.filter(changes(ranked["item"].to_numpy()))
+    rows = np.full(len(ids), -1)
+    rows[best["item"].to_numpy()] = np.arange(len(best))
+    label = best["label"].take(pa.array(rows, mask=rows < 0))
+    return pa.table({"item": ids, "freq": freq, "label": label})

@@ -22,9 +22,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from spark_seqpat.histories.baskets import Baskets, distinct_items, least_of_runs, one_for_each
+from spark_seqpat.histories.shared_items import proposal
 from spark_seqpat.histories.tally import REASONS, USABLE, Tally, Verdicts
+from spark_seqpat.kernels.grouping import numbered
 from spark_seqpat.model.account import Account, Reason
-from spark_seqpat.model.ids import ROUNDED, as_ids, cleaned, id_keys, numbered
+from spark_seqpat.model.ids import ROUNDED, as_ids, cleaned, has_byte, id_keys
 from spark_seqpat.model.ragged import Ints, Mask, Ragged, changes, starts_of
 from spark_seqpat.model.reading_options import ReadingOptions
 from spark_seqpat.values.item_lists import Items, items_in
@@ -34,8 +36,8 @@ from spark_seqpat.values.survey import Survey
 from spark_seqpat.values.time_of_day import digits_needed
 from spark_seqpat.values.times import ParsedTimes, typed_times
 
-# Bytes of Arrow rows that are folded at a time, which bounds a worker's memory.
-CHUNK = 24 << 20
+# The most rows, and bytes of rows, that are folded at a time. This bounds a worker's memory.
+CHUNK, CHUNK_BYTES = 1_000_000, 48 << 20
 NO_PARTNER = "no_partner_"
 _MALFORMED, _NO_CUSTOMER, _NO_TIME, _NO_ITEM = (
     np.int8(REASONS.index(reason))
@@ -56,7 +58,7 @@ def fold(
     batches: Iterable[pa.RecordBatch], options: ReadingOptions
 ) -> Iterator[tuple[Tally, Baskets]]:
     """Yield the usable rows as baskets, a chunk at a time, each with the tally of its rows."""
-    for number, rows in enumerate(_chunks(batches)):
+    for number, rows in enumerate(chunks_of(batches)):
         tally, baskets = (_fold_sequences if options.sequence else _fold_events)(rows, options)
         joins = [name for name in rows.column_names if name.startswith(NO_PARTNER)]
         alone = Counter({name: pc.sum(rows[name]).as_py() for name in joins})
@@ -64,6 +66,9 @@ def fold(
         tally = replace(tally, skipped=skipped, entries=len(baskets.contents.values))
         surveys = survey_rows(rows, options.missing_values)
         tally = replace(tally, columns=surveys, rounded_id=_rounded_id(baskets))
+        common, item_bytes = proposal(baskets)
+        id_bytes = item_bytes + baskets.customers.nbytes + baskets.times.nbytes
+        tally = replace(tally, id_bytes=id_bytes, common_items=(common,), types=baskets.own_types)
         yield replace(tally, chunks=1, tasks=int(number == 0)), baskets
 
 
@@ -71,20 +76,23 @@ def _rounded_id(baskets: Baskets) -> str:
     """Return a customer or an item that a spreadsheet has rounded, or else an empty text."""
     items = baskets.items["item"].combine_chunks()
     for ids, used in (baskets.customers, baskets.owners), (items, baskets.contents.values):
-        if pa.types.is_string(ids.type) and pc.any(pc.match_substring(ids, "+")).as_py():
+        if pa.types.is_string(ids.type) and has_byte(ids, "+"):
             ids = ids.take(np.unique(used))
             if rounded := pc.max(ids.filter(pc.match_substring_regex(ids, ROUNDED))).as_py():
                 return str(rounded)
     return ""
 
 
-def _chunks(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
-    held, size = [], 0
+def chunks_of(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+    """Gather Spark's small batches into tables of the size of a chunk."""
+    held: list[pa.RecordBatch] = []
+    rows = size = 0
     for batch in filter(len, batches):
         held.append(batch)
-        if (size := size + batch.nbytes) >= CHUNK:
+        rows, size = rows + len(batch), size + batch.get_total_buffer_size()
+        if rows >= CHUNK or size >= CHUNK_BYTES:
             yield pa.Table.from_batches(held)
-            held, size = [], 0
+            held, rows, size = [], 0, 0
     if held:
         yield pa.Table.from_batches(held)
 
@@ -95,20 +103,30 @@ def _fold_events(rows: pa.Table, options: ReadingOptions) -> tuple[Tally, Basket
     Adjacent rows with one customer and time form a *run*, which becomes one basket. Reading those
     two cells only for a run's first row saves most of the work.
     """
-    firsts = np.flatnonzero(_differs(rows["customer"]) | _differs(rows["time"]))
+    written, cells = rows["customer"].combine_chunks(), rows["time"].combine_chunks()
+    is_new = _differs(written)
+    firsts = np.flatnonzero(is_new | _differs(cells))
     lengths = np.diff(firsts, append=len(rows))
-    codes, written = numbered(rows["customer"].take(firsts))
-    places, customers = numbered(as_ids(written, options.missing_values))
-    owners = np.append(places, np.int32(-1))[codes]
-    times = _look_at_times(rows["time"].take(firsts).combine_chunks(), lengths, options)
+    owners, written = np.cumsum(is_new[firsts], dtype=np.int32) - 1, written.filter(is_new)
+    # An integer is no longer than a reference to it would be, so only other ids are listed once.
+    if not pa.types.is_integer(written.type):
+        encoded = written.dictionary_encode(null_encoding="encode")
+        owners, written = encoded.indices.to_numpy()[owners], encoded.dictionary
+    customers = as_ids(written, options.missing_values)
+    no_customer = customers.is_null().to_numpy(zero_copy_only=False)[owners]
+    times = _look_at_times(cells.take(firsts), lengths, options)
     items = items_in(rows["item"], options.item_separator, options.missing_text)
 
     verdicts = Verdicts(rows)
-    by_run = np.select([owners < 0, times.missing], [_NO_CUSTOMER, _NO_TIME], np.int8(USABLE))
-    reasons = np.minimum(verdicts.reasons, np.repeat(by_run, lengths))
+    reasons = verdicts.reasons.copy()
+    for reason, lacks in (_NO_CUSTOMER, no_customer), (_NO_TIME, times.missing):
+        if lacks.any():
+            np.minimum(reasons, reason, out=reasons, where=np.repeat(lacks, lengths))
     no_item = items.codes < 0 if items.starts is None else np.diff(items.starts) == 0
     np.minimum(reasons, _NO_ITEM, out=reasons, where=no_item)
-    undecided = np.repeat(times.placeholder, lengths) & (reasons > _NO_TIME)
+    undecided = np.zeros(len(rows), np.bool_)
+    if times.placeholder.any():
+        undecided = np.repeat(times.placeholder, lengths) & (reasons > _NO_TIME)
     tally = Tally(
         verdicts.account(np.where(undecided, np.int8(USABLE), reasons)),
         verdicts.account(np.where(undecided, reasons, np.int8(USABLE))),
@@ -116,17 +134,19 @@ def _fold_events(rows: pa.Table, options: ReadingOptions) -> tuple[Tally, Basket
     )
 
     usable = reasons == USABLE
-    counts = np.add.reduceat(usable, firsts, dtype=np.int32)
-    runs = np.flatnonzero(counts)
+    counts = lengths.astype(np.int32)
+    if not usable.all():
+        counts = np.add.reduceat(usable, firsts, dtype=np.int32)
+    runs = counts > 0
     labels = _labels(rows["label"], options) if "label" in rows.column_names else None
     contents, table = _contents(items, labels, usable, starts_of(counts[runs]))
     baskets = Baskets(
-        customers, table, owners[runs], times.cells.take(runs), counts[runs], contents
+        customers, table, owners[runs], times.cells.filter(runs), counts[runs], contents
     )
     if "by" in rows.column_names:
         codes, segments = _segments(rows["by"], options)
         least = least_of_runs(np.where(usable, codes, -1), segments, firsts)
-        baskets = replace(baskets, segments=least.take(runs))
+        baskets = replace(baskets, segments=least.filter(runs))
     if "value" in rows.column_names:
         values = np.nan_to_num(rows["value"].to_numpy()[usable])
         if items.starts is not None:
@@ -142,11 +162,10 @@ def _segments(cells: pa.ChunkedArray, options: ReadingOptions) -> tuple[Ints, pa
     return np.append(places, np.int32(-1))[codes], segments
 
 
-def _differs(cells: pa.ChunkedArray) -> Mask:
+def _differs(cells: pa.Array) -> Mask:
     """Mark the first cell, and each that differs from the one before. Nulls are equal."""
     if not (pa.types.is_string(cells.type) or pa.types.is_primitive(cells.type)):
         return changes(numbered(cells)[0])
-    cells = cells.combine_chunks()
     differs = pc.not_equal(cells[1:], cells[:-1])
     if cells.null_count:
         is_null = cells.is_null()

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spark_seqpat.kernels.grouping import numbered
 from spark_seqpat.model.account import Account, Reason
 from spark_seqpat.model.clock import Clock
-from spark_seqpat.model.ids import numbered
 from spark_seqpat.model.ragged import Ints
 from spark_seqpat.values.readings import Surveys, added
 from spark_seqpat.values.survey import Survey
@@ -35,6 +35,9 @@ class Tally:
     columns: Surveys = field(default_factory=dict)  # of the text columns that SQL uses
     rounded_id: str = ""  # an id that a spreadsheet has spoilt, if there is one
     entries: int = 0  # the items in all packed baskets
+    id_bytes: int = 0  # about how many bytes their times, ids and labels take in the shuffle
+    common_items: tuple[pa.Table, ...] = ()  # the proposals of `shared_items.py`
+    types: dict[str, pa.DataType] = field(default_factory=dict)  # as `Baskets.own_types` has them
     chunks: int = 0  # the pieces in which they were packed
     tasks: int = 0  # the tasks that packed any
 
@@ -46,6 +49,9 @@ class Tally:
             added(self.columns, other.columns),
             max(self.rounded_id, other.rounded_id),
             self.entries + other.entries,
+            self.id_bytes + other.id_bytes,
+            self.common_items + other.common_items,
+            self.types | other.types,
             self.chunks + other.chunks,
             self.tasks + other.tasks,
         )
@@ -60,8 +66,10 @@ class Verdicts:
     """What the reader has found wrong with each row, as `reason` or `reason:detail`, or null."""
 
     def __init__(self, rows: pa.Table) -> None:
-        cells = rows["verdict"] if "verdict" in rows.column_names else pa.nulls(len(rows), "string")
-        self._codes, distinct = numbered(cells)
+        self._codes: Ints = np.full(len(rows), -1, np.int32)
+        distinct = pa.array([], pa.string())
+        if "verdict" in rows.column_names:
+            self._codes, distinct = numbered(rows["verdict"])
         parts = pc.extract_regex(distinct, "(?s)^(?P<reason>[a-z_]+):?(?P<detail>.*)")
         reasons, self._details = parts.flatten()
         numbers = pc.index_in(reasons, pa.array([reason.value for reason in REASONS])).to_numpy()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import numpy as np
-from numpy.typing import NDArray
 
 from spark_seqpat.kernels.compiled import kernel
 from spark_seqpat.model.block import Block
@@ -44,11 +43,6 @@ def first_purchases(block: Block) -> Mask:
 def last_purchases(block: Block) -> Mask:
     """Mark the entries where a history has an item for the last time."""
     return first_purchases(block.reversed())[::-1].copy()
-
-
-def digests(block: Block) -> NDArray[np.uint64]:
-    """A hash of each history's events, whatever their order within a basket."""
-    return _digests(block)
 
 
 def beyond(block: Block, span: int) -> Ints:
@@ -143,26 +137,3 @@ def _beyond(histories: Ints, times: Ints, span: np.uint64) -> Ints:
                 later += 1
             beyond[basket] = later
     return beyond
-
-
-@kernel
-def _digests(block: Block) -> NDArray[np.uint64]:
-    """Hash each history of the block, by summing a hash of each of its (time, item) pairs."""
-    digests = np.zeros(len(block.histories) - 1, np.uint64)
-    for history in range(len(digests)):
-        digest = np.uint64(0)
-        for basket in range(block.histories[history], block.histories[history + 1]):
-            time = _mix(np.uint64(block.times[basket]))
-            for entry in range(block.baskets[basket], block.baskets[basket + 1]):
-                digest += _mix(time + np.uint64(block.items[entry]))
-        digests[history] = _mix(digest)
-    return digests
-
-
-@kernel
-def _mix(value: np.uint64) -> np.uint64:
-    """Scramble the bits of a 64-bit value, with SplitMix64's output function."""
-    value += np.uint64(0x9E3779B97F4A7C15)
-    value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    value = (value ^ (value >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return value ^ (value >> np.uint64(31))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spark_seqpat.model.ragged import Ints, Ragged, narrowed, owners_of, starts_of
+from spark_seqpat.model.ragged import Ints, Ragged, Stepped, narrowed, owners_of, starts_of
 
 
 class Block(NamedTuple):
@@ -38,7 +38,7 @@ class Block(NamedTuple):
         # Every pass fetches its blocks from the JVM, so they are pickled small. Lengths and item
         # codes mostly fit in a byte or two.
         lengths = (narrowed(np.diff(starts)) for starts in (self.histories, self.baskets))
-        return _widened, (*lengths, narrowed(self.items), self.times)
+        return _widened, (*lengths, narrowed(self.items), Stepped.of(self.times))
 
     @property
     def item_starts(self) -> Ints:
@@ -74,6 +74,6 @@ class Block(NamedTuple):
         )
 
 
-def _widened(histories: Ints, baskets: Ints, items: Ints, times: Ints) -> Block:
+def _widened(histories: Ints, baskets: Ints, items: Ints, times: Stepped) -> Block:
     starts = starts_of(histories, np.int32), starts_of(baskets, np.int32)
-    return Block(*starts, items.astype(np.int32), times)
+    return Block(*starts, items.astype(np.int32), times.values)

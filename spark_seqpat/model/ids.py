@@ -5,8 +5,10 @@ from __future__ import annotations
 import unicodedata
 from collections.abc import Sequence
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from spark_seqpat.model.errors import InputError
 from spark_seqpat.model.ragged import Ints
@@ -40,9 +42,11 @@ def as_ids(cells: pa.Array, missing: Sequence[str]) -> pa.Array:
 
 def cleaned(texts: pa.Array, missing: Sequence[str]) -> pa.Array:
     """Return the texts without surrounding spaces. Blanks and `missing` words become null."""
-    texts = pc.utf8_trim(texts, SPACES)
-    words = pa.array(["", *(word.upper() for word in missing)], pa.string())
-    return pc.if_else(pc.is_in(pc.utf8_upper(texts), words), None, texts)
+    texts, words = pc.utf8_trim(texts, SPACES), ["", *(word.upper() for word in missing)]
+    # Changing the case is slow, so it is skipped if all texts are too long to be such a word.
+    if (pc.min(pc.binary_length(texts)).as_py() or 0) > 3 * max(map(len, words)) + 3:
+        return texts
+    return pc.if_else(pc.is_in(pc.utf8_upper(texts), pa.array(words, pa.string())), None, texts)
 
 
 def id_keys(ids: pa.Array) -> pa.Array:
@@ -55,13 +59,31 @@ def id_keys(ids: pa.Array) -> pa.Array:
     """
     if not pa.types.is_string(ids.type):
         return ids
-    if pc.any(pc.match_substring(ids, ".0")).as_py():
-        ids = pc.replace_substring_regex(ids, WHOLE_WITH_POINT, r"\1")
-    accented = pc.invert(pc.string_is_ascii(ids)).fill_null(False)
-    if pc.any(accented).as_py():
-        composed = [unicodedata.normalize("NFC", text) for text in ids.filter(accented).to_pylist()]
-        ids = pc.replace_with_mask(ids, accented, pa.array(composed, pa.string()))
-    return ids
+    if not (has_byte(ids, ".") or bytes_of(ids)[1].max(initial=0) > 127):
+        return ids
+    encoded = ids.dictionary_encode()
+    keys = pc.replace_substring_regex(encoded.dictionary, WHOLE_WITH_POINT, r"\1")
+    accented = pc.invert(pc.string_is_ascii(keys))
+    composed = [unicodedata.normalize("NFC", text) for text in keys.filter(accented).to_pylist()]
+    keys = pc.replace_with_mask(keys, accented, pa.array(composed, pa.string()))
+    return ids if keys.equals(encoded.dictionary) else keys.take(encoded.indices)
+
+
+def bytes_of(texts: pa.Array) -> tuple[Ints, NDArray[np.uint8]]:
+    """Return where each text begins and where the last one ends, and all their bytes."""
+    _, offsets, content = texts.buffers()
+    if not len(texts):
+        offsets = pa.py_buffer(bytes(4 * texts.offset + 4))
+    starts = np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset)
+    used = np.frombuffer(content or b"", np.uint8)[starts[0] : starts[-1]]
+    # Numba compiles a kernel anew for arrays that are read-only, so these always are.
+    used.flags.writeable = False
+    return starts - starts[0], used
+
+
+def has_byte(texts: pa.Array, character: str) -> bool:
+    """Return whether any text may have this ASCII character. It is far quicker than a search."""
+    return bool((bytes_of(texts)[1] == ord(character)).any())
 
 
 def refuse_rounded(example: str | None) -> None:
@@ -78,11 +100,3 @@ def places_in(ids: pa.Array, known: pa.Array) -> Ints:
         ids, known = ids.cast(pa.string()), known.cast(pa.string())
     places: Ints = pc.index_in(id_keys(ids), id_keys(known)).fill_null(-1).to_numpy().copy()
     return places
-
-
-def numbered(values: pa.Array | pa.ChunkedArray) -> tuple[Ints, pa.Array]:
-    """Return each value's place among the distinct ones, or -1 for a null, and those values."""
-    encoded = values.dictionary_encode()
-    if isinstance(encoded, pa.ChunkedArray):
-        encoded = encoded.combine_chunks()
-    return encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,6 +49,40 @@ def narrowed(values: Ints) -> Ints:
     if values.min(initial=0) < 0:
         return values
     return values.astype(np.min_scalar_type(values.max(initial=0)))
+
+
+def largest_unit(values: Ints) -> int:
+    """Return the greatest common divisor, or 0 if all are 0. A few values usually show it."""
+    unit, rest = np.uint64(0), np.abs(values).view(np.uint64)
+    while len(rest):
+        unit = np.gcd.reduce(rest[:1000], initial=unit)
+        if unit == 1:
+            break
+        rest = rest[rest // unit * unit != rest if unit else rest != 0]
+    return int(unit)
+
+
+class Stepped(NamedTuple):
+    """Int64 values as `least + unit * steps`, for transport. Dates take two bytes each."""
+
+    least: int
+    unit: int
+    steps: Ints
+
+    @classmethod
+    def of(cls, values: Ints) -> Stepped:
+        least = int(values.min()) if len(values) else 0
+        if int(values.max(initial=least)) - least >= 2**63:
+            return cls(0, 1, values)
+        unit = largest_unit(steps := values - least) or 1
+        return cls(least, unit, narrowed(steps // unit if unit > 1 else steps))
+
+    @property
+    def values(self) -> Ints:
+        values = self.steps.astype(np.int64)
+        values *= self.unit
+        values += self.least
+        return values
 
 
 def batches(weights: Ints, budget: int) -> Iterator[Ints]:

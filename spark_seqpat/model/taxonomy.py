@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_seqpat.model.ids import as_ids, id_keys, numbered, places_in
+from spark_seqpat.model.ids import as_ids, id_keys, places_in
 from spark_seqpat.model.ragged import Mask, changes
 from spark_seqpat.model.reading_options import ReadingOptions
 
@@ -39,7 +39,9 @@ def build_taxonomy(columns: Sequence[pa.Array], options: ReadingOptions) -> pa.T
     links = pa.concat_tables(pa.table({"item": id_keys(m), "group": g}) for m, g in pairs)
     links = links.drop_null().group_by(["item", "group"]).aggregate([])
     links = links.sort_by([("item", "ascending"), ("group", "ascending")])
-    firsts = np.flatnonzero(changes(numbered(links["item"])[0]))
+    firsts = np.flatnonzero(
+        changes(links["item"].combine_chunks().dictionary_encode().indices.to_numpy())
+    )
     starts = np.append(firsts, len(links)).astype(np.int32)
     groups = pa.ListArray.from_arrays(starts, links["group"].combine_chunks())
     table = pa.table({"item": links["item"].take(firsts), "groups": groups})

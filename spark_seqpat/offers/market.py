@@ -9,13 +9,13 @@ import numpy as np
 
 from spark_seqpat.algorithms.jobs import Blocks, Job, dense_counts
 from spark_seqpat.kernels.block_arrays import (
-    digests,
     first_purchases,
     keep,
     keep_baskets,
     recoded,
     with_codes,
 )
+from spark_seqpat.kernels.hashes import history_hashes
 from spark_seqpat.kernels.pairs import count_together
 from spark_seqpat.kernels.support import count_buyers
 from spark_seqpat.model.block import Block
@@ -56,7 +56,7 @@ class Vantage(NamedTuple):
         """Return about `share` of the histories, chosen by a hash that ignores the partitioning."""
         if self.share >= 1:
             return block
-        return block.take(np.flatnonzero(digests(block) < np.uint64(self.share * 2**64)))
+        return block.take(np.flatnonzero(history_hashes(block) < np.uint64(self.share * 2**64)))
 
 
 def market_at(blocks: Blocks, vantage: Vantage, latest: int, borrowed: Floats) -> Market:

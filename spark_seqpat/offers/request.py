@@ -7,8 +7,9 @@ import pyarrow as pa
 
 from spark_seqpat.histories.baskets import Baskets
 from spark_seqpat.histories.view import View
+from spark_seqpat.kernels.grouping import numbered
 from spark_seqpat.model.errors import UsageError
-from spark_seqpat.model.ids import numbered, places_in
+from spark_seqpat.model.ids import places_in
 from spark_seqpat.model.list_options import ListOptions
 from spark_seqpat.model.lookup import ItemLookup, Listed
 from spark_seqpat.model.naming import option

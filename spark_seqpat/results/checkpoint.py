@@ -19,7 +19,7 @@ from spark_seqpat import __version__
 from spark_seqpat.algorithms.jobs import Blocks, Job, Total
 from spark_seqpat.algorithms.query import Query
 from spark_seqpat.findings.visits import Visits
-from spark_seqpat.kernels.block_arrays import digests
+from spark_seqpat.kernels.hashes import history_hashes
 from spark_seqpat.model.block import Block
 from spark_seqpat.model.counts import Counts
 from spark_seqpat.model.errors import SeqpatError, UsageError
@@ -100,7 +100,7 @@ def _digest(stored: Block | Visits) -> Iterator[Counts]:
     overflow as a sum of whole hashes would.
     """
     block = stored.as_block() if isinstance(stored, Visits) else stored
-    octets = digests(block)[np.diff(block.histories) > 0].view(np.uint8).reshape(-1, 8)
+    octets = history_hashes(block)[np.diff(block.histories) > 0].view(np.uint8).reshape(-1, 8)
     yield Counts.of_dense(octets.sum(axis=0, dtype=np.int64))
 
 

@@ -7,14 +7,13 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from functools import partial
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from spark_seqpat.columns.encoding_check import decodes
 from spark_seqpat.columns.rows import Rows, RowSelector
-from spark_seqpat.engines.engine import SPARK_ERRORS, Engine
+from spark_seqpat.engines.engine import SMALL_BATCHES, SPARK_ERRORS, Engine
 from spark_seqpat.engines.session import engine_of
 from spark_seqpat.histories.fold import NO_PARTNER
 from spark_seqpat.histories.seam import Histories, Origin
@@ -63,10 +62,11 @@ def sort_phase(
 
             # 3. One groupBy brings each customer's baskets together, and the census counts them.
             shuffle = Shuffle.of(options, clock, tally, engine.cores)
-            sort = partial(spark_steps.sort, shuffle, packed)
+            sort = spark_steps.sort(shuffle, packed)
             store = release.enter_context(engine.store(sort, shuffle.buckets, rows.customer_type))
             histories = Histories.of(store, options, tally, clock, taxonomy, origin)
-            size = histories.census.size
+            with engine.batches_of(SMALL_BATCHES):
+                size = histories.census.size
         rows.check(size.account, options.skip_bad_rows)
         size.account.require_rows()
         if said := size.describe_outsized():

@@ -1,36 +1,42 @@
-"""The sort phase on Spark: one scan that packs baskets, then one `groupBy` of the packed baskets.
+"""The sort phase on Spark: one scan that packs baskets, then a `groupBy` of the packed baskets.
 
 The work itself is done in `histories/fold.py` and `histories/shuffle.py`. This module feeds them
-Spark's rows, and carries their results between the stages as pickles in binary columns.
+Spark's rows, and carries their results between the stages in binary columns.
 """
 
 from __future__ import annotations
 
 import pickle
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial, reduce
 from typing import Any
 
 import pyarrow as pa
+from pyspark import TaskContext
 from pyspark.sql import DataFrame
 
-from spark_seqpat.engines.buckets import DEALT, keyed
+from spark_seqpat.engines.buckets import DEALT, as_rows
+from spark_seqpat.engines.engine import UNSIZED_BATCHES
 from spark_seqpat.engines.frames import map_batches
+from spark_seqpat.engines.pieces import PIECES, WHOLE, as_pieces, values_in
 from spark_seqpat.engines.session import engine_of
 from spark_seqpat.engines.worker import speed_up_worker
-from spark_seqpat.histories.baskets import Baskets
 from spark_seqpat.histories.fold import fold
+from spark_seqpat.histories.shared_items import for_driver
 from spark_seqpat.histories.shuffle import Shuffle
 from spark_seqpat.histories.tally import Tally
 from spark_seqpat.model.reading_options import ReadingOptions
 
 Batches = Iterable[pa.RecordBatch]
-_SORTED = "bucket int, piece binary"
+# The keys of the two kinds of value that the scan returns.
+_CHUNK, _TALLY = 0, 1
 
 
 def scan(rows: DataFrame, options: ReadingOptions) -> DataFrame:
-    """Return a row for each `chunk` of packed baskets, and one for each task's `tally`."""
-    return map_batches(rows, partial(_fold, options), "chunk binary, tally binary")
+    """Return each chunk of packed baskets, and each task's tally, as rows of pieces."""
+    piece = engine_of(rows.sparkSession).piece
+    return map_batches(rows, partial(_fold, options, piece), PIECES)
 
 
 def tally_of(scanned: DataFrame) -> Tally:
@@ -38,60 +44,71 @@ def tally_of(scanned: DataFrame) -> Tally:
 
     Persist `scanned` first, so that `sort` can use its chunks without reading the input again.
     """
-    with engine_of(scanned.sparkSession).without_batch_sizing():
-        tallies = scanned.select("tally").dropna().collect()
+    with engine_of(scanned.sparkSession).batches_of(UNSIZED_BATCHES):
+        tallies = scanned.where(f"key = {_TALLY}").select("piece").collect()
     return reduce(Tally.plus, (pickle.loads(tally) for (tally,) in tallies), Tally())
 
 
-def sort(shuffle: Shuffle, scanned: DataFrame, piece: int) -> DataFrame:
-    """Bring each bucket's baskets together, and sort them into histories.
-
-    Each bucket is pickled and cut into pieces of `piece` bytes. The result has the columns `bucket`
-    and `piece`, and the pieces of one bucket are adjacent and in order.
-    """
-    chunks = scanned.select("chunk").dropna()
+def sort(shuffle: Shuffle, scanned: DataFrame) -> DataFrame:
+    """Bring each bucket's baskets together, and return its sorted histories as rows of pieces."""
+    piece = engine_of(scanned.sparkSession).piece
     if shuffle.in_place:
-        return map_batches(chunks, partial(_sort_in_place, shuffle, piece), _SORTED)
-    dealt = map_batches(chunks, partial(_deal, shuffle), DEALT)
+        chunks = scanned.where(f"key = {_CHUNK}")
+        return map_batches(chunks, partial(_sort_in_place, shuffle, piece), PIECES)
+    parcels = dealt(shuffle, scanned)
+    if shuffle.stripes > 1:
+        parcels = _by_key(parcels, shuffle.buckets, partial(_deal_again, shuffle), DEALT)
+    return _by_key(parcels, shuffle.buckets, partial(_sort_bucket, shuffle, piece), PIECES)
 
-    def sort_bucket(parts: Any) -> Any:
-        pieces = _pieces(shuffle.sort([*map(pickle.loads, parts["part"])]), piece)
+
+def dealt(shuffle: Shuffle, scanned: DataFrame) -> DataFrame:
+    """Return the scanned baskets as rows of parcels, dealt in the first round."""
+    return map_batches(scanned.where(f"key = {_CHUNK}"), partial(_deal, shuffle), DEALT)
+
+
+def _by_key(
+    parcels: DataFrame, tasks: int, step: Callable[[int, pa.Array], pa.RecordBatch], schema: str
+) -> DataFrame:
+    """Shuffle the parcels, and run `step` on each key with all of its parcels."""
+
+    def on_group(group: Any) -> Any:
+        key, cells = int(group["key"].iloc[0]), pa.array(group.pop("parcel"), pa.binary())
         speed_up_worker("sort")
-        return parts[["bucket"]].iloc[[0] * len(pieces)].assign(piece=pieces)
+        return step(key, cells).to_pandas()
 
     # PySpark would try to infer the kind of pandas function from the annotations.
-    sort_bucket.__annotations__.clear()
-    buckets = keyed(dealt, shuffle.buckets).groupBy("key")
-    return buckets.applyInPandas(sort_bucket, _SORTED)
+    on_group.__annotations__.clear()
+    return parcels.repartition(tasks, "key").groupBy("key").applyInPandas(on_group, schema)
 
 
-def _fold(options: ReadingOptions, batches: Batches) -> Iterator[pa.RecordBatch]:
+def _fold(options: ReadingOptions, piece: int, batches: Batches) -> Iterator[pa.RecordBatch]:
     total = Tally()
     for tally, chunk in fold(batches, options):
         total = total.plus(tally)
-        yield pa.record_batch({"chunk": _pickled(chunk), "tally": pa.nulls(1, pa.binary())})
-    yield pa.record_batch({"chunk": pa.nulls(1, pa.binary()), "tally": _pickled(total)})
+        yield as_pieces(_CHUNK, chunk, piece)
+    if total.common_items:
+        total = replace(total, common_items=(for_driver(total.common_items, _task_number()),))
+    yield as_pieces(_TALLY, total, WHOLE)
 
 
 def _deal(shuffle: Shuffle, batches: Batches) -> Iterator[pa.RecordBatch]:
-    for chunk in (chunk for batch in batches for chunk in batch["chunk"]):
-        for bucket, part in shuffle.deal(pickle.loads(chunk.as_buffer())):
-            yield pa.record_batch({"bucket": pa.array([bucket], "int32"), "part": _pickled(part)})
+    return (as_rows(shuffle.deal(chunk, _task_number())) for chunk, _ in values_in(batches))
+
+
+def _deal_again(shuffle: Shuffle, _: int, cells: pa.Array) -> pa.RecordBatch:
+    return as_rows(shuffle.deal_again(cells))
+
+
+def _sort_bucket(shuffle: Shuffle, piece: int, key: int, cells: pa.Array) -> pa.RecordBatch:
+    return as_pieces(key, shuffle.sort(shuffle.opened(cells)), piece)
 
 
 def _sort_in_place(shuffle: Shuffle, piece: int, batches: Batches) -> Iterator[pa.RecordBatch]:
     """Sort each chunk as a bucket of its own, for whole sequences that need no shuffle."""
-    for bucket, chunk in enumerate(chunk for batch in batches for chunk in batch["chunk"]):
-        pieces = _pieces(shuffle.sort([pickle.loads(chunk.as_buffer())]), piece)
-        yield pa.record_batch(
-            {"bucket": pa.array([bucket] * len(pieces), "int32"), "piece": pieces}
-        )
+    return (as_pieces(0, shuffle.sort(chunk), piece) for chunk, _ in values_in(batches))
 
 
-def _pieces(baskets: Baskets, size: int) -> list[bytes]:
-    whole = pickle.dumps(baskets)
-    return [whole[first : first + size] for first in range(0, len(whole), size)]
-
-
-def _pickled(value: object) -> pa.Array:
-    return pa.array([pickle.dumps(value, pickle.HIGHEST_PROTOCOL)], pa.binary())
+def _task_number() -> int:
+    task = TaskContext.get()
+    assert task is not None
+    return task.partitionId()

@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_seqpat.model.ids import numbered
+from spark_seqpat.kernels.grouping import numbered
 from spark_seqpat.model.ragged import Ints, Mask, starts_of
 from spark_seqpat.model.timing import DAY, SECOND
 

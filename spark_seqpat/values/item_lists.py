@@ -12,7 +12,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_seqpat.model.ids import SPACES, as_ids, numbered
+from spark_seqpat.kernels.grouping import numbered
+from spark_seqpat.model.ids import SPACES, as_ids
 from spark_seqpat.model.ragged import Ints, Ragged, starts_of
 from spark_seqpat.model.result_tables import lengths_of
 
@@ -97,7 +98,10 @@ def items_of_arrays(arrays: pa.Array | pa.ChunkedArray, missing: Sequence[str]) 
 
 
 def _single_items(codes: Ints, distinct: pa.Array, missing: Sequence[str]) -> Items:
-    places, ids = numbered(as_ids(distinct, missing))
+    ids = as_ids(distinct, missing)
+    if ids.equals(distinct):
+        return Items(ids, codes)
+    places, ids = numbered(ids)
     if len(ids) == len(distinct):
         return Items(ids, codes)
     return Items(ids, np.append(places, np.int32(-1))[codes])

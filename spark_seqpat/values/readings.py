@@ -17,8 +17,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spark_seqpat.kernels.grouping import numbered
 from spark_seqpat.model.clock import Clock
-from spark_seqpat.model.ids import cleaned, numbered
+from spark_seqpat.model.ids import cleaned
 from spark_seqpat.model.reading_options import ReadingOptions
 from spark_seqpat.values.settle import settle_clock
 from spark_seqpat.values.survey import Survey

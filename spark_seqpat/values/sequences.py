@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_seqpat.model.ids import as_ids, numbered
+from spark_seqpat.kernels.grouping import numbered
+from spark_seqpat.model.ids import as_ids
 from spark_seqpat.model.ragged import Ints, Mask, Ragged, owners_of, starts_of
 from spark_seqpat.model.result_tables import lengths_of
 from spark_seqpat.values.item_lists import flattened, items_of_arrays, parse_list

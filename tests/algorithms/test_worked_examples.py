@@ -6,7 +6,6 @@ from logs import FIVE_CUSTOMERS, TEN_ROWS_ANSWER, TEN_ROWS_HISTORIES
 from spark_seqpat.algorithms.apriori_some import backward_phase, forward_phase
 from spark_seqpat.algorithms.on_the_fly import HeadsAndTails
 from spark_seqpat.algorithms.support_counter import SupportCounter
-from spark_seqpat.histories.baskets import Baskets
 from spark_seqpat.kernels.transform import transform
 from spark_seqpat.model.matcher import LitemsetMap
 
@@ -23,13 +22,13 @@ def test_the_ten_rows_have_five_litemsets():
     assert run.decode(run.search().frequent()) == {parse(p): n for p, n in expected.items()}
 
 
-def test_the_ten_rows_transform_to_litemset_letters():
+def test_the_ten_rows_transform_to_litemset_letters(monkeypatch):
+    monkeypatch.setattr(in_memory, "PARTITIONS", 1)
     run = in_memory.Run(TEN_ROWS_HISTORIES, min_support="25%")
     search = run.search()
     letters = dict(zip(map(parse, ["3", "4", "7", "4 7", "9"]), "ABCDE", strict=True))
     letter_of = [letters[pattern] for pattern in run.names(search.frequent().patterns)]
-    bucket = run.histories.store.values
-    whole = Baskets.joined(bucket, by_customer=True).in_order()
+    (whole,) = run.histories.store.values
     block = whole.coded(run.vocabulary.items)
     (piece,) = transform(block, LitemsetMap.of(search.space.litemsets.itemsets))
 

@@ -2,6 +2,7 @@ import gc
 import os
 from functools import partial
 
+import numpy as np
 import pytest
 from chispa import assert_df_equality
 from pyspark.sql import functions as F
@@ -9,6 +10,7 @@ from pyspark.sql import functions as F
 from logs import COLUMNS, EXAMPLE_COLUMNS, answer, frame
 from on_spark import buckets_of
 from spark_seqpat import InputError, SeqpatWarning, UsageError, count, evaluate, mine, prepare
+from spark_seqpat.engines.buckets import keys_of
 
 RULES = {"min_support": "15%", "min_confidence": 0, "max_gap": "90d"}
 BACKTEST = {"min_count": 5, "splits": ["2025-06-01", "2025-08-01", "2025-10-01"]}
@@ -167,3 +169,19 @@ def test_an_item_that_a_narrower_period_lacks_is_counted_as_zero(spark):
     with prepare(frame(spark, rows, "customer int, time int, item string"), **COLUMNS) as histories:
         counts = count(histories, ["a -> b", "b -> c"], since=1).collect()
     assert {row.pattern: row.freq for row in counts} == {"a → b": 0, "b → c": 3}
+
+
+def test_each_bucket_has_a_partition_of_its_own(spark):
+    keys = keys_of(np.array([0, 1, 2, 24_999]))
+    rows = spark.createDataFrame([(int(key),) for key in keys], "key int")
+    assert [n for (n,) in rows.selectExpr("hash(key)").collect()] == [0, 1, 2, 24_999]
+
+
+def test_two_rounds_of_dealing_give_the_histories_of_one(example, monkeypatch):
+    asked = EXAMPLE_COLUMNS | {"min_support": "15%", "links": False, "until": "2025-06-01"}
+    once = mine(example, **asked)
+    monkeypatch.setattr("spark_seqpat.histories.shuffle.ONE_ROUND", 1)
+    monkeypatch.setattr("spark_seqpat.histories.shuffle.BUCKET", 70)
+    twice = mine(example.repartition(8), **asked)
+    assert answer(twice) == answer(once) != {}
+    assert twice.manifest["rows"] == once.manifest["rows"]

@@ -4,7 +4,6 @@ import json
 import os
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
-from functools import partial
 
 import pyarrow as pa
 import pytest
@@ -61,7 +60,7 @@ def rebuilt(prepared, df):
     """Return the histories as they are once Spark has lost every block and shuffle file."""
     histories, engine = prepared.histories, engine_of(df.sparkSession)
     shuffle = Shuffle.of(histories.options, histories.clock, histories.tally, engine.cores)
-    sort = partial(spark_steps.sort, shuffle, spark_steps.scan(df, histories.options))
+    sort = spark_steps.sort(shuffle, spark_steps.scan(df, histories.options))
 
     @contextmanager
     def kept():

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import in_memory
 from spark_seqpat import LimitError
-from spark_seqpat.histories import census, fold, shuffle
+from spark_seqpat.histories import census, fold, shared_items, shuffle
 from spark_seqpat.mining.phases import frequent_items
 
 DAYS = ["2003-06-24", "25.06.2003", "2003-06-25", "2003-06-26"]
@@ -35,9 +35,16 @@ def reason_of(customer, time, item, _, verdict):
     return next((reason for reason, applies in tests.items() if applies), None)
 
 
-@given(st.lists(rows, min_size=3, max_size=40), st.sampled_from([1, 10**6]))
-def test_events_labels_and_the_account(monkeypatch, log, size):
+@given(
+    st.lists(rows, min_size=3, max_size=40),
+    st.sampled_from([1, 10**6]),
+    st.sampled_from([0, 2, 99]),
+)
+def test_events_labels_and_the_account(monkeypatch, log, size, shared):
     monkeypatch.setattr(shuffle, "BUCKET", size)
+    monkeypatch.setattr(shuffle, "ONE_ROUND", 3 if size == 1 else 4096)
+    monkeypatch.setattr(shared_items, "MOST_SHARED", shared)
+    monkeypatch.setattr(in_memory, "PARTITIONS", 12 if size == 1 else 3)
     monkeypatch.setattr(census, "HELD", size)
     monkeypatch.setattr(fold, "CHUNK", size)
     log = [*log, ("dee", DAYS[0], "a", None, None)]
