@@ -4,12 +4,13 @@ import argparse
 import os
 from pathlib import Path
 
-from bench import features, large, lists, paper, peers, placebos, scale
+from bench import features, growth, large, lists, paper, peers, placebos, scale
 from bench.workloads import Places
 from spark_seqpat.cli.spark_start import spark_session
 
 IN_ONE_SESSION = {
     "peers": peers.against_peers,
+    "growth": growth.growth,
     "features": features.features,
     "lists": lists.backtest,
     "placebos": placebos.placebos,

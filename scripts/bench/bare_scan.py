@@ -12,6 +12,7 @@ from contextlib import nullcontext
 import pyarrow as pa
 
 from spark_seqpat.cli.spark_start import spark_session
+from spark_seqpat.engines.engine import UNSIZED_BATCHES
 from spark_seqpat.engines.session import engine_of
 
 
@@ -22,7 +23,7 @@ def count(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
 if __name__ == "__main__":
     folder, file_format, *columns = sys.argv[1:]
     with spark_session(None, {}, verbose=False) as spark:
-        for settings in nullcontext(), engine_of(spark).without_batch_sizing():
+        for settings in nullcontext(), engine_of(spark).batches_of(UNSIZED_BATCHES):
             start = time.perf_counter()
             with settings:
                 log = spark.read.load(folder, file_format, header=True, escape='"')

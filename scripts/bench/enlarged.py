@@ -17,7 +17,7 @@ import pyarrow.csv as csv
 import pyarrow.parquet as pq
 
 from bench.workloads import Places
-from spark_seqpat.model.ids import numbered
+from spark_seqpat.kernels.grouping import numbered
 
 ROWS_PER_FILE = 2_000_000
 COLUMNS = {
@@ -69,7 +69,7 @@ class Enlarged(NamedTuple):
 
 
 def built(folder: Path, file_format: str, files: Iterable[pa.Table]) -> Path:
-    """Write each table as a file of the folder, unless an earlier run has, and return the folder."""
+    """Write each table as a file of the folder, unless an earlier run has. Return the folder."""
     if not (folder / "_SUCCESS").exists():
         folder.mkdir(exist_ok=True)
         for number, rows in enumerate(files):

@@ -61,7 +61,9 @@ class Shape(NamedTuple):
             when = np.sort(random.integers(file * seconds, (file + 1) * seconds, baskets))
             times = FIRST_DAY + np.repeat(when, sizes).astype("timedelta64[s]")
             liked = _draw(random, within_group, len(who)) * GROUPS + favourite[who]
-            what = np.where(random.random(len(who)) < 0.5, liked, _draw(random, popularity, len(who)))
+            what = np.where(
+                random.random(len(who)) < 0.5, liked, _draw(random, popularity, len(who))
+            )
             columns = {
                 "time": times.astype("datetime64[us]" if self.has_clock else "datetime64[D]"),
                 "customer": customer_ids.take(who),
@@ -83,7 +85,8 @@ LISTINGS = Shape("listings", 10_000_000, 2_000_000, 1_000_000, 1.5, 365, True, "
 
 
 def _draw(random: np.random.Generator, cumulative_weights: np.ndarray, count: int) -> Ints:
-    return np.searchsorted(cumulative_weights, random.random(count) * cumulative_weights[-1])
+    drawn: Ints = np.searchsorted(cumulative_weights, random.random(count) * cumulative_weights[-1])
+    return drawn
 
 
 def _ids(random: np.random.Generator, count: int, kind: str) -> pa.Array:
