@@ -155,8 +155,8 @@ class Baskets:
 
     def whole(self) -> tuple[Block, pa.Array]:
         """Return sorted baskets as a block of all their items, and the item of each code."""
-        items = id_keys(self.items["item"].combine_chunks()).unique()
-        return self.coded(items), items
+        codes, items = numbered(id_keys(self.items["item"].combine_chunks()))
+        return recoded(self.as_block(), codes), items
 
     def _without(self, dropped: Mask, reason: Reason, example: str | None = None) -> Baskets:
         """Drop the marked baskets, and record their rows as skipped for this reason."""

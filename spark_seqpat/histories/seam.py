@@ -1,7 +1,7 @@
 """The seam between the analyses and wherever sorted histories are kept.
 
-`engines/` implements `Store` on Spark, and the tests implement it in memory. Everything that uses
-`Histories` is free of PySpark, and runs on both.
+`engines/` implements `Store` on Spark, and `memory_store.py` does so in one process. Everything
+that uses `Histories` is free of PySpark, and runs on both.
 """
 
 from __future__ import annotations

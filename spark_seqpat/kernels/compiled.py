@@ -1,8 +1,6 @@
 """How every kernel is compiled."""
 
-import os
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -10,21 +8,20 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
+from spark_seqpat.kernels.machine_code import MachineCode
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
     """Compile `function` at its first call, and keep the machine code on disk where possible.
 
-    A kernel calls only kernels of its own file, because Numba's cache notices changes to that file
-    alone. Hot loops index with unsigned numbers, which spares Numba's test for a negative index.
+    A kernel calls only kernels of its own file, because `machine_code.py` notices changes to that
+    file alone. Hot loops index with unsigned numbers, which spares Numba's test for a negative
+    index.
     """
     compiled: Any = numba.njit(function)
-    # Caching is optional. For a module in a folder, an unwritable cache raises here, and is
-    # ignored. For one in a zip it would raise only at the first call, so it is not tried.
-    if os.path.isfile(function.__code__.co_filename):
-        with suppress(RuntimeError):
-            compiled.enable_caching()
+    compiled._cache = MachineCode(function)
     return cast(Function, compiled)
 
 
