@@ -42,7 +42,7 @@ class CountArguments(PrepareArguments, MatchingOptions):
         "Count by the week, month or quarter in which customers completed it.",
         Group.COUNT,
     )
-    progress: Progress | None = None
+    progress: Progress | bool | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +50,7 @@ class _Search(_Products, Settings):
     checkpoint: str | PathLike[str] | None = declare(
         "DIR", "Keep each pass's totals here, and resume from them.", Group.SEARCH
     )
-    progress: Progress | None = None
+    progress: Progress | bool | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,6 +13,7 @@ from pyspark.sql import DataFrame, SparkSession
 from spark_seqpat.api.arguments import CountArguments, Takes
 from spark_seqpat.api.conversions import Table, as_frame
 from spark_seqpat.api.prepare import Events, histories_of, opened, with_reading_of
+from spark_seqpat.api.progress import shown
 from spark_seqpat.api.result import Result
 from spark_seqpat.columns.cells import find_column
 from spark_seqpat.counting.funnels import MOST_ROWS, PatternCounts, count_patterns
@@ -56,8 +57,9 @@ def count_table(df: Events, patterns: Given, **given: Any) -> PatternCounts:
     result = patterns.tables if isinstance(patterns, Result) else None
     arguments = count_arguments(with_reading_of(df, given), result)
     options, extras = arguments.only(MatchingOptions), arguments.only(Extras)
-    (events, source), passes = opened(df, arguments), PassLog(arguments.progress)
+    events, source = opened(df, arguments)
     with ExitStack() as release:
+        passes = PassLog(release.enter_context(shown(arguments.progress, source.sparkSession)))
         with passes.record(Pass("sort")):
             kept = histories_of(events, options, arguments.taxonomy, extras, result)
             histories = release.enter_context(kept)

@@ -9,6 +9,7 @@ from typing import Any
 from spark_seqpat.api.arguments import EvaluateArguments, Takes
 from spark_seqpat.api.conversions import as_frame
 from spark_seqpat.api.prepare import Events, histories_of, opened, with_reading_of
+from spark_seqpat.api.progress import shown
 from spark_seqpat.columns.side_tables import read_offers
 from spark_seqpat.engines.session import described
 from spark_seqpat.mining.phases import mine_histories
@@ -51,13 +52,14 @@ def evaluate(df: Events, **given: Any) -> list[Score]:
     ]
     beside = reduce(lambda rows, more: rows.union(more), lists) if lists else None
     with ExitStack() as release:
-        with PassLog(asked.progress).record(Pass("sort")):
+        progress = release.enter_context(shown(asked.progress, spark))
+        with PassLog(progress).record(Pass("sort")):
             whole = release.enter_context(histories_of(events, settings, asked.taxonomy))
         for split in splits:
             earlier = Settings.of(settings.as_json() | {"until": split})
             with described(spark, f"the split at {split}"):
                 before = (whole.with_dates() if earlier.needs_dates else whole).within(until=split)
-                result = mine_histories(before, earlier, PassLog(asked.progress), remember)
+                result = mine_histories(before, earlier, PassLog(progress), remember)
                 has_list = asked.offers is not None
                 scores += score_split(
                     result, before, split, asked.horizon, request, beside, has_list

@@ -8,6 +8,7 @@ from typing import Any
 from spark_seqpat.api.arguments import MineArguments, Takes
 from spark_seqpat.api.conversions import as_frame
 from spark_seqpat.api.prepare import Events, histories_of, opened, with_reading_of
+from spark_seqpat.api.progress import shown
 from spark_seqpat.api.result import Result, claim_folder
 from spark_seqpat.mining.phases import frequent_items, mine_histories
 from spark_seqpat.model.passes import Pass, PassLog
@@ -29,7 +30,7 @@ def mine(df: Events, **given: Any) -> Result:
     The session is left as it was found. Raises a `SeqpatError` that says what to change.
     """
     arguments = MineArguments.of(with_reading_of(df, given))
-    settings, passes = arguments.only(Settings), PassLog(arguments.progress)
+    settings = arguments.only(Settings)
     events, source = opened(df, settings)
     spark, output, checkpoint = source.sparkSession, arguments.output, arguments.checkpoint
     products = None if arguments.taxonomy is None else as_frame(arguments.taxonomy, spark)
@@ -39,6 +40,7 @@ def mine(df: Events, **given: Any) -> Result:
     save = claim_folder(spark, output, settings, arguments.overwrite, sources) if output else None
     remember = Checkpoint(Files.of(spark), str(checkpoint)) if checkpoint else None
     with ExitStack() as release:
+        passes = PassLog(release.enter_context(shown(arguments.progress, spark)))
         # 1. Sort: rows become histories, and their items are counted.
         with passes.record(Pass("sort")) as step:
             histories = release.enter_context(histories_of(events, settings, products))

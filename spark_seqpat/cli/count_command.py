@@ -9,7 +9,7 @@ from spark_seqpat.api.count import count_arguments, count_table
 from spark_seqpat.api.result import Result
 from spark_seqpat.cli.flags import SHOWN
 from spark_seqpat.cli.inputs import Inputs
-from spark_seqpat.cli.terminal import pass_display, print_table, printable, say
+from spark_seqpat.cli.terminal import print_table, printable, say
 from spark_seqpat.model.errors import UsageError
 from spark_seqpat.model.paths import shown
 from spark_seqpat.model.reading_options import Extras
@@ -36,9 +36,8 @@ def run_count(given: dict[str, Any]) -> None:
     log = inputs.log(arguments, arguments.only(Extras))
     patterns = Result(inputs.spark, result) if result else given["pattern"]
     with inputs.claimed_output("pattern,pattern_id,", given["from"]) as publish:
-        with pass_display() as progress:
-            keywords |= inputs.side_tables(arguments)
-            counted = count_table(log, patterns, progress=progress, **keywords)
+        keywords |= inputs.side_tables(arguments)
+        counted = count_table(log, patterns, progress=True, **keywords)
         if publish:
             publish(counted.table)
     say(used_sentence(counted.rows))

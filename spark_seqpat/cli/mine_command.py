@@ -9,7 +9,7 @@ from spark_seqpat.api.arguments import MineArguments, Quest
 from spark_seqpat.api.generate import generate
 from spark_seqpat.cli.flags import SHOWN
 from spark_seqpat.cli.inputs import Inputs
-from spark_seqpat.cli.terminal import pass_display, print_patterns, print_rules, printable, say
+from spark_seqpat.cli.terminal import print_patterns, print_rules, printable, say
 from spark_seqpat.model.paths import shown
 from spark_seqpat.model.result_tables import Tables
 from spark_seqpat.report import summary
@@ -23,9 +23,8 @@ def run_mine(given: dict[str, Any]) -> None:
     # Options are checked before Spark starts, so that a mistake is reported at once.
     settings = MineArguments.of(keywords)
     settings.check_taxonomy(given=bool(given["taxonomy"]))
-    with pass_display() as progress:
-        log, keywords = inputs.log(settings), keywords | inputs.side_tables(settings)
-        result = spark_seqpat.mine(log, progress=progress, **keywords)
+    log, keywords = inputs.log(settings), keywords | inputs.side_tables(settings)
+    result = spark_seqpat.mine(log, progress=True, **keywords)
     _print_summary(result.tables, given["limit"] or SHOWN)
     if output:
         say(f"Saved in {shown(output)}. Open report.html there, or use seqpat show.")

@@ -14,7 +14,7 @@ import spark_seqpat
 from spark_seqpat.api.arguments import EvaluateArguments, PredictArguments
 from spark_seqpat.api.result import Result
 from spark_seqpat.cli.inputs import Inputs
-from spark_seqpat.cli.terminal import figure, pass_display, print_table, say
+from spark_seqpat.cli.terminal import figure, print_table, say
 from spark_seqpat.model.errors import UsageError
 from spark_seqpat.model.paths import shown
 from spark_seqpat.results.exports import export
@@ -44,9 +44,8 @@ def run_evaluate(given: dict[str, Any]) -> None:
     settings.check_taxonomy(given=bool(given["taxonomy"]))
     if not (given["split"] or given["as_of"]):
         raise UsageError("Give at least one --split date.")
-    with pass_display() as progress:
-        log, keywords = inputs.log(settings), keywords | inputs.side_tables(settings)
-        scores = spark_seqpat.evaluate(log, splits=given["split"], progress=progress, **keywords)
+    log, keywords = inputs.log(settings), keywords | inputs.side_tables(settings)
+    scores = spark_seqpat.evaluate(log, splits=given["split"], progress=True, **keywords)
     if given["csv"]:
         export(pa.Table.from_pylist([score._asdict() for score in scores]), "csv", sys.stdout)
         return

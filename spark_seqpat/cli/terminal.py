@@ -12,11 +12,9 @@ from typing import Any
 import pyarrow as pa
 from rich import box
 from rich.console import Console
-from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
-from spark_seqpat.model.passes import Pass
 from spark_seqpat.model.result_tables import LEADS_TO
 from spark_seqpat.model.timing import SECOND, spell
 from spark_seqpat.report.findings import rounded
@@ -126,34 +124,3 @@ def _print_rows(table: pa.Table, columns: Columns, also: Sequence[str], kind: st
         [*(cell(row) for cell in columns.values()), row["pattern"]] for row in table.to_pylist()
     )
     print_table([*columns, kind], rows)
-
-
-class PassDisplay:
-    """Shows a line for each finished pass and, on a terminal, a spinner for the running one."""
-
-    def __init__(self, live: Progress) -> None:
-        self._live, self._task = live, live.add_task("reading the input")
-
-    def started(self, step: Pass) -> None:
-        counting = f": {step.candidates:,} candidates" if step.candidates else ""
-        self._live.reset(self._task, description=step.name + counting)
-
-    def finished(self, step: Pass) -> None:
-        candidates = "" if step.candidates is None else f"{step.candidates:,} candidates"
-        kept = {"sort": "frequent items", "maximal": "kept"}.get(step.phase, "frequent")
-        frequent = "" if step.frequent is None else f"{step.frequent:,} {kept}"
-        line = f"{step.name:<26}{candidates:>24}{frequent:>22}{step.seconds:>6.1f} s"
-        self._live.console.print(line, style="dim", highlight=False, soft_wrap=True)
-        self._live.reset(self._task, description="preparing the next pass")
-
-
-@contextmanager
-def pass_display() -> Iterator[PassDisplay]:
-    columns = SpinnerColumn(), TextColumn("{task.description}"), TimeElapsedColumn()
-    live = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
-    display = PassDisplay(live)
-    if not live.console.is_terminal:
-        yield display
-        return
-    with live:
-        yield display

@@ -71,6 +71,9 @@ class ConnectEngine:
     def described(self, description: str) -> AbstractContextManager[None]:
         return nullcontext()
 
+    def running_tasks(self) -> tuple[int, int]:
+        return 0, 0
+
     def batches_of(self, size: int) -> AbstractContextManager[None]:
         # Spark Connect has settings only for a whole session.
         return nullcontext()

@@ -47,6 +47,9 @@ class Engine(Protocol):
     def described(self, description: str) -> AbstractContextManager[None]:
         """Name the jobs in the Spark UI, where that is possible."""
 
+    def running_tasks(self) -> tuple[int, int]:
+        """Return how many tasks of the running stages are done, and of how many. 0 if unknown."""
+
     def batches_of(self, size: int) -> AbstractContextManager[None]:
         """Set `BATCH_BYTES` for this thread's jobs, if other threads would not notice."""
 
