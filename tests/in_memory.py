@@ -5,9 +5,8 @@ import pyarrow as pa
 from logs import COLUMNS, answer
 from spark_seqpat.algorithms.litemsets import litemset_phase
 from spark_seqpat.algorithms.maximal import maximal_phase
-from spark_seqpat.algorithms.support_counter import SupportCounter
 from spark_seqpat.histories.memory_store import sort_in_memory
-from spark_seqpat.mining.phases import mine_histories, plan_search
+from spark_seqpat.mining.phases import counter_for, mine_histories, plan_search
 from spark_seqpat.model.passes import PassLog
 from spark_seqpat.model.patterns import Patterns
 from spark_seqpat.model.reading_options import ReadingOptions
@@ -88,9 +87,7 @@ class Run:
         self.vocabulary, self.query = plan_search(self.histories, settings)
         self.items = self.vocabulary.items.to_pylist()
         with self.histories.blocks(self.vocabulary.items) as self.blocks:
-            self.counter = SupportCounter(
-                self.blocks, self.query.timing, self.log, settings.max_patterns
-            )
+            self.counter = counter_for(self.histories, self.blocks, self.query, self.log)
 
     def search(self):
         return litemset_phase(self.counter, self.query, self.query.min_count)

@@ -1,6 +1,7 @@
 """From histories to the frequent patterns."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -36,7 +37,7 @@ def narrowed(counter: SupportCounter, query: Query) -> SupportCounter:
     if query.required == RequiredItems():
         return counter
     blocks = NarrowedBlocks(counter.blocks, query.required, query.timing.window)
-    return SupportCounter(blocks, counter.timing, counter.log, counter.limit)
+    return replace(counter, blocks=blocks)
 
 
 def find_frequent(counter: SupportCounter, query: Query) -> tuple[Frequent, int]:

@@ -14,11 +14,13 @@ from spark_seqpat.kernels.support import count_endings, count_support
 from spark_seqpat.model.matcher import Matcher, Selection
 from spark_seqpat.model.passes import Pass, PassLog
 from spark_seqpat.model.patterns import Patterns
-from spark_seqpat.model.ragged import Ints, batches
+from spark_seqpat.model.ragged import Ints, Ragged, batches
 from spark_seqpat.model.timing import Timing
 
 # The most litemset numbers in the candidates of one pass. Every Python worker must hold them all.
 BATCH = 6_000_000
+# Pairs are sieved if there are more items than this, and a block may waive this much of a count.
+SIEVE_ITEMS, SIEVE_WAIVES = 4096, 2
 
 
 class Pairs(NamedTuple):
@@ -38,15 +40,18 @@ class Pairs(NamedTuple):
 class SupportCounter:
     """Counts candidates in the histories, and records every pass in `log`.
 
-    No pass brings more than `limit` pairs to the driver.
+    No pass brings more than `limit` pairs to the driver. `customers` is the number of histories
+    that are not empty, and `block_count` says over about how many blocks they are spread.
     """
 
     blocks: Blocks
     timing: Timing
     log: PassLog
     limit: int
+    customers: int
+    block_count: int
     # For each kernel that counts item pairs: the minimum count of its last pass, and the outcome.
-    _item_pairs: dict[Kernel, tuple[int, Pairs]] = field(default_factory=dict)
+    _item_pairs: dict[Kernel, tuple[int, Pairs]] = field(default_factory=dict, init=False)
 
     def count(self, candidates: Patterns, phase: str, min_count: int = 1) -> Ints:
         """Return each candidate's freq, or 0 if that is below the minimum count."""
@@ -104,11 +109,39 @@ class SupportCounter:
         """
         least, pairs = self._item_pairs.get(kernel, (0, None))
         if pairs is None or min_count < least or pairs.frequent > self.limit:
-            pairs = self._pairs(step, kernel, arguments, (arguments[0],) * 2, min_count)
+            shape = arguments[0], arguments[0]
+            pairs = self._sieved(step, kernel, arguments, min_count)
+            pairs = pairs or self._pairs(step, kernel, arguments, shape, min_count)
             self._item_pairs[kernel] = min_count, pairs
             return pairs
         kept = np.flatnonzero(pairs.freq >= min_count)
         return Pairs(pairs.rows[kept], pairs.freq[kept], pairs.candidates, len(kept))
+
+    def _sieved(
+        self, step: Pass, kernel: Kernel, arguments: tuple[int, object], min_count: int
+    ) -> Pairs | None:
+        """Find the frequent pairs in two passes, or return None where one pass is better.
+
+        Among many items, nearly all pairs occur once or twice, and sending those counts would take
+        most of the time. So half of the minimum count is shared out among the blocks, and each
+        reports only what exceeds its share. A frequent pair must still reach the other half. The
+        few pairs that do are then counted exactly, as any candidates are.
+        """
+        items, half = arguments[0], min_count // 2
+        if items <= SIEVE_ITEMS or half < max(1, SIEVE_WAIVES * self.block_count):
+            return None
+        sieve, waived = Pass("sieve", step.length, step.candidates), half / self.customers
+        likely = self._pairs(sieve, kernel, (*arguments, waived), (items, items), min_count - half)
+        if likely.frequent > self.limit:
+            return None
+        rows = Ragged.of_matrices([likely.rows])
+        candidates = Patterns(Ragged.singletons(items), rows)
+        if kernel is count_together:
+            candidates = Patterns(rows, Ragged.singletons(len(rows)))
+        freq = self.count(candidates, step.phase, min_count)
+        return Pairs(
+            likely.rows[freq > 0], freq[freq > 0], likely.candidates, int((freq > 0).sum())
+        )
 
     def _pairs(
         self,

@@ -10,18 +10,19 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from spark_seqpat.algorithms.jobs import Job, all_counts
+from spark_seqpat.algorithms.jobs import Job, Kernel, all_counts
 from spark_seqpat.algorithms.query import Frequent
 from spark_seqpat.algorithms.support_counter import SupportCounter
 from spark_seqpat.findings.surprise import Surprise, SurpriseCounter
-from spark_seqpat.findings.wait_kernels import BINS, bins_up_to, count_waits, quartiles
+from spark_seqpat.findings.wait_kernels import bins_up_to, count_link_waits, count_waits, quartiles
 from spark_seqpat.model.clock import Clock
 from spark_seqpat.model.matcher import Selection
 from spark_seqpat.model.passes import Pass
 from spark_seqpat.model.patterns import Patterns
-from spark_seqpat.model.ragged import Ints, Mask, batches
+from spark_seqpat.model.ragged import Ints, Mask, Ragged, batches, starts_of
 from spark_seqpat.model.significance import Floats, q_values
-from spark_seqpat.model.timing import SECOND
+from spark_seqpat.model.timing import SECOND, Timing
+from spark_seqpat.model.trie import build_trie
 from spark_seqpat.model.vocabulary import Vocabulary
 
 # The driver receives at most this many histogram bins in one pass. Every rule is taken to need at
@@ -75,14 +76,18 @@ class Measurer:
         """Stored waits are in seconds, or in the log's own numbers."""
         return SECOND if self.clock.instants else 1
 
-    def measure(self, rules: Frequent, phase: str, least: Fraction = Fraction(0)) -> Measured:
-        """Measure patterns of two steps or more. Those with the `least` confidence get a row."""
+    def measure(
+        self, rules: Frequent, known: Frequent, phase: str, least: Fraction = Fraction(0)
+    ) -> Measured:
+        """Measure patterns of two steps or more. Those with the `least` confidence get a row.
+
+        `known` are patterns of the same litemsets that need not be counted again.
+        """
         patterns, vocabulary = rules.patterns, self.vocabulary
         customers = self.surprises.visits.size.customers
-        # The parts may fail the filters, and a reversed rule may be rare, so all are counted anew.
         needed = patterns.without_last().sequences.followed_by(patterns.only_last().sequences)
         needed = needed.followed_by(patterns.sequences.reversed())
-        counts = self.counter.count(Patterns(patterns.litemsets, needed), phase)
+        counts = self._freq(Patterns(patterns.litemsets, needed), known, phase)
         counts = counts.reshape(3, len(patterns))
         surprise = self.surprises.measure(patterns)
 
@@ -113,16 +118,38 @@ class Measurer:
         }
         return Measured(pa.table(columns), is_kept, counts[0], rules.freq, surprise.p_values)
 
+    def _freq(self, patterns: Patterns, known: Frequent, phase: str) -> Ints:
+        """Return each pattern's freq. Only those that are not `known` are counted."""
+        both = known.patterns.sequences.followed_by(patterns.sequences)
+        trie, nodes = build_trie(both, len(patterns.litemsets))
+        by_node = np.zeros(trie.nodes, np.int64)
+        by_node[nodes[: len(known.freq)]] = known.freq
+        freq: Ints = by_node[nodes[len(known.freq) :]]
+        unknown = np.flatnonzero(freq == 0)
+        freq[unknown] = self.counter.count(patterns.take(unknown), phase)
+        return freq
+
     def _wait_quartiles(self, rules: Patterns, freq: Ints) -> Floats:
-        size, log = self.surprises.visits.size, self.counter.log
+        size, log, timing = self.surprises.visits.size, self.counter.log, self.counter.timing
         waits, tick = np.empty((len(freq), 3)), size.tick or 1
-        bins = max(8, bins_up_to((size.last_time - size.first_time) // tick))
-        for rows in batches(np.clip(freq, 8, bins), HISTOGRAMS):
+        bins = bins_up_to((size.last_time - size.first_time) // tick)
+        are_links = (rules.sizes == 2).all() and timing == Timing(min_gap=timing.min_gap)
+        firsts, thens = (
+            rules.litemsets.firsts[e] for e in (rules.sequences.firsts, rules.sequences.lasts)
+        )
+        order = np.argsort(firsts, kind="stable")
+        for batch in batches(np.clip(freq[order], 8, max(8, bins)), HISTOGRAMS):
+            rows = order[batch]
             with log.record(Pass("waits", candidates=len(rows))) as step:
-                arguments = Selection.of(rules.take(rows), self.counter.timing), tick
-                volume = int(freq[rows].sum())
-                job = Job(log.job_name(step), count_waits, arguments, len(rows) * BINS, volume)
-                waits[rows] = quartiles(all_counts(self.counter.blocks, job), freq[rows])
+                kernel: Kernel = count_link_waits if are_links else count_waits
+                if are_links:
+                    links = Ragged(starts_of(np.bincount(firsts[rows])), thens[rows])
+                    asked: tuple[object, ...] = links, timing.min_gap
+                else:
+                    asked = (Selection.of(rules.take(rows), timing),)
+                arguments, volume = (*asked, tick, bins), int(freq[rows].sum())
+                job = Job(log.job_name(step), kernel, arguments, len(rows) * bins, volume)
+                waits[rows] = quartiles(all_counts(self.counter.blocks, job), freq[rows], bins)
         return waits * tick
 
 

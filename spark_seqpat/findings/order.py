@@ -5,6 +5,7 @@ docs/findings.md defines the test. Time constraints do not bear on it.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from spark_seqpat.findings import order_kernels as kernels
 from spark_seqpat.findings.order_kernels import ItemPairs
 from spark_seqpat.findings.visits import VisitCounter
-from spark_seqpat.model.ragged import Ints
+from spark_seqpat.model.ragged import Ints, starts_of
 from spark_seqpat.model.significance import Floats, binomial_tail, q_values
 
 # A pass that looks for the median waits counts at most this many bins, over all its findings.
@@ -35,10 +36,9 @@ class Order(NamedTuple):
 def measure_order(visits: VisitCounter, firsts: Ints, thens: Ints) -> Order:
     """Test the findings `firsts[i] → thens[i]`, which are given as item codes."""
     sums, waits = np.zeros((len(firsts), 4), np.int64), np.zeros(len(firsts))
-    # A finding has two items, and each has a share for every day of every period.
-    by_first, most = np.argsort(firsts, kind="stable"), max(1, visits.items_per_pass // 14)
-    for start in range(0, len(firsts), most):
-        rows = by_first[start : start + most]
+    for rows in _batches(
+        np.argsort(firsts, kind="stable"), firsts, thens, visits.items_per_pass // 7
+    ):
         pairs = ItemPairs.of(firsts[rows], thens[rows], visits.items)
         arguments = pairs, _shares(visits, pairs), visits.scale
         sums[rows] = visits.sums("order", kernels.count_orders, *arguments, shape=(len(rows), 4))
@@ -48,6 +48,15 @@ def measure_order(visits: VisitCounter, firsts: Ints, thens: Ints) -> Order:
     expected = sums[:, 2:].max(axis=1) / visits.scale
     p_values = binomial_tail(in_order, both, expected / both)
     return Order(both, in_order, expected, q_values(p_values), waits)
+
+
+def _batches(rows: Ints, firsts: Ints, thens: Ints, most: int) -> Iterator[Ints]:
+    """Halve the findings until each part has at most `most` items. A pass holds their shares."""
+    if len(rows) > 1 and len(np.union1d(firsts[rows], thens[rows])) > most:
+        for half in np.array_split(rows, 2):
+            yield from _batches(half, firsts, thens, most)
+    elif len(rows):
+        yield rows
 
 
 def _shares(visits: VisitCounter, pairs: ItemPairs) -> Floats:
@@ -69,19 +78,27 @@ def _median_waits(visits: VisitCounter, pairs: ItemPairs, in_order: Ints) -> Flo
 
     A wait is a whole number of ticks, and each pass settles some more of the answer's bits, from
     the highest down. It counts the waits that begin with the bits `known` so far, by their next
-    bits. One pass is usually enough for dates, and two or three for seconds.
+    bits. Once few waits are left, a pass takes all the other bits. So two passes are usually
+    enough.
     """
     size, tick = visits.size, visits.size.tick or 1
     rank = np.column_stack([(in_order + 1) // 2, in_order // 2 + 1]).ravel()
     unknown_bits = ((size.last_time - size.first_time) // tick).bit_length()
-    bits_per_pass = max(1, (BINS // len(rank)).bit_length() - 1)
-    known = np.zeros(len(rank), np.uint64)
-    while bits := min(bits_per_pass, unknown_bits):
+    known, left = np.zeros(len(rank), np.uint64), 2 * int(in_order.sum())
+    searches = np.arange(len(rank))
+    while unknown_bits and left:
+        most_bits = max(1, (BINS // len(rank)).bit_length() - 1)
+        bits = min(unknown_bits, 62 - len(rank).bit_length() if left <= BINS else most_bits)
         unknown_bits -= bits
         arguments, shape = (pairs, tick, known, bits, unknown_bits), (len(known), 1 << bits)
-        counts = visits.sums("first waits", kernels.count_first_waits, *arguments, shape=shape)
-        is_below = np.cumsum(counts, axis=1) < rank[:, None]
-        known = (known << np.uint64(bits)) | is_below.sum(axis=1).astype(np.uint64)
-        rank = rank - counts.sum(axis=1, where=is_below)
-    medians: Floats = known.reshape(-1, 2).mean(axis=1) * tick
+        keys, counts = visits.counts(
+            "first waits", kernels.count_first_waits, *arguments, shape=shape, volume=left
+        )
+        before = starts_of(counts)
+        rank += before[np.searchsorted(keys >> bits, searches)]
+        # A pair that nobody had in order has no waits, and its median means nothing.
+        found = np.searchsorted(before, rank).clip(1, len(keys)) - 1
+        known = (known << np.uint64(bits)) | (keys[found] % (1 << bits)).astype(np.uint64)
+        rank, left = rank - before[found], int(counts[found].sum())
+    medians: Floats = known.reshape(-1, 2).mean(axis=1) * tick * (in_order > 0)
     return medians

@@ -85,12 +85,12 @@ def count_first_waits(
     searches `2 * pair` and the next, one for each of its two middle waits.
     """
     block = with_codes(visits.block, pairs.codes)
-    basket_of, counts = owners_of(block.baskets), np.zeros((len(known), 1 << bits), np.int32)
+    basket_of = owners_of(block.baskets)
     # A difference of times is unsigned, since it may be twice the greatest int64.
     times = block.times[basket_of].view(np.uint64)
     for cases in _cases(block, basket_of, pairs):
-        _add_waits(times, cases, np.uint64(tick), known, np.uint64(bits), np.uint64(shift), counts)
-    yield Counts.of_dense(counts.ravel())
+        digits = np.uint64(bits), np.uint64(shift)
+        yield Counts.of_keys(_wait_keys(times, cases, np.uint64(tick), known, *digits))
 
 
 def _cases(block: Block, basket_of: Ints, pairs: ItemPairs) -> Iterator[Ints]:
@@ -132,23 +132,25 @@ def _list_cases(
 
 
 @kernel
-def _add_waits(
+def _wait_keys(
     times: Unsigned,
     cases: Ints,
     tick: np.uint64,
     known: Unsigned,
     bits: np.uint64,
     shift: np.uint64,
-    counts: Ints,
-) -> None:
-    """Add the `cases` to `counts`, as `count_first_waits` says. `times` is by entry."""
+) -> Ints:
+    """Return the keys that `count_first_waits` counts for these `cases`. `times` is by entry."""
+    keys, size = np.empty(2 * len(cases), np.int64), 0
     for case in range(len(cases)):
         pair, x, y = cases[case, 0], cases[case, 2], cases[case, 3]
         if x < y:
             wait = (times[y] - times[x]) // tick >> shift
             for search in 2 * pair, 2 * pair + 1:
                 if wait >> bits == known[search]:
-                    counts[search, wait - (known[search] << bits)] += 1
+                    keys[size] = (np.uint64(search) << bits) + wait - (known[search] << bits)
+                    size += 1
+    return keys[:size]
 
 
 @kernel

@@ -42,8 +42,12 @@ def links_and_rules(mined: Mined, measurer: Measurer) -> tuple[pa.Table | None, 
     settings, links, rules, measured = mined.query.settings, None, None, None
     if settings.links:
         pairs = _frequent_links(mined)
-        measured = measurer.measure(pairs, "links")
         items = Ragged.singletons(mined.items)
+        known = Frequent(
+            Patterns(items, items.followed_by(pairs.patterns.sequences)),
+            np.append(mined.query.item_freq[: mined.items], pairs.freq),
+        )
+        measured = measurer.measure(pairs, known, "links")
         possible = _possible(mined, Patterns(items, items))
         links = _findings_first(
             measured.with_q_values(possible), pairs.patterns, possible, measurer
@@ -59,7 +63,9 @@ def _rules(mined: Mined, measurer: Measurer, links: Measured | None) -> pa.Table
     assert least is not None
     is_rule = query.wanted(patterns) & (patterns.lengths > 1)
     is_link = is_rule & (patterns.sizes == 2) & (links is not None)
-    measured = measurer.measure(mined.frequent.where(is_rule & ~is_link), "rules", least)
+    # The search has exact counts only for the patterns that have the required items.
+    known = mined.frequent.where(query.has_required_items(patterns))
+    measured = measurer.measure(mined.frequent.where(is_rule & ~is_link), known, "rules", least)
     # Links obey the same filters as rules, but for those on length. So all are rules, or none is.
     if links is not None and is_link.any():
         measured = measured.followed_by(links.with_confidence(least))

@@ -37,7 +37,7 @@ class Expectations(NamedTuple):
 
     targets: Ints  # int32, by item: its target, or -1
     starts: Ints  # int64: trie node n is the antecedent of the rules starts[n]:starts[n + 1]
-    consequents: Ints  # int32, by rule: its target
+    consequents: Ints  # int32, by rule: its target; they rise within an antecedent
     rates: Floats  # by period and target
     scale: int  # what a chance of 1 counts as
 
@@ -150,23 +150,26 @@ def _sweep(
     subtract.
     """
     targets, starts, consequents, rates, scale = rules
-    width = rates.shape[1]
-    bought, expected = np.empty(width, np.int64), np.empty(width, np.float64)
+    bought, expected = np.empty(rates.shape[1], np.int8), np.empty(rates.shape[1], np.float64)
     # The most that the current basket can add to `expected`: 0 if it is closed to the target, else
     # 1. Read backwards, a target opens at the basket where the customer first had it.
-    cap = np.empty(width, np.float64)
+    cap = np.empty(rates.shape[1], np.float64)
     edges = np.empty((2 * len(endings), 3), np.int32)
     ending = 0
     while ending < len(endings):
         while block.histories[history + 1] <= endings[ending, 1]:
             history += 1
         first, stop, size = block.histories[history], block.histories[history + 1], 0
+        # Only the targets below `width` are consequents of what this history has matched. They are
+        # often few, since rules of rare items lead only to the commonest ones.
+        width = 0
         while ending < len(endings) and endings[ending, 1] < stop:
             node = endings[ending, 0]
             low, high = past_min_gap[endings[ending, 2]], past_max_gap[endings[ending, 1]]
             ending += 1
             if low >= high:
                 continue
+            width = max(width, consequents[starts[node + 1] - 1] + 1)
             # Runs of one antecedent that overlap are merged, so that no basket counts twice.
             if size and edges[size - 1, 1] == node and edges[size - 1, 0] >= low:
                 edges[size - 1, 0] = high
@@ -177,7 +180,8 @@ def _sweep(
         if size == 0:
             continue
 
-        bought[:], expected[:], cap[:] = 0, 0, 1
+        for target in range(width):
+            bought[target], expected[target], cap[target] = 0, 0, 1
         for entry in range(block.baskets[first], block.baskets[stop]):
             if targets[block.items[entry]] >= 0:
                 cap[targets[block.items[entry]]] = 0

@@ -6,25 +6,27 @@ chance to buy something.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from spark_seqpat.algorithms.jobs import Blocks, Job, Kernel, dense_counts
+from spark_seqpat.algorithms.jobs import Blocks, Job, Kernel, all_counts
 from spark_seqpat.histories.baskets import Baskets
 from spark_seqpat.histories.census import LogSize
 from spark_seqpat.histories.seam import Histories
 from spark_seqpat.histories.view import View
 from spark_seqpat.kernels.block_arrays import with_codes
 from spark_seqpat.model.block import Block
+from spark_seqpat.model.counts import Counts
 from spark_seqpat.model.ids import places_in
 from spark_seqpat.model.passes import Pass, PassLog
-from spark_seqpat.model.ragged import Ints
+from spark_seqpat.model.ragged import Ints, narrowed
 from spark_seqpat.model.timing import DAY
 from spark_seqpat.values.periods import Periods
 
@@ -45,6 +47,9 @@ class Visits(NamedTuple):
     sizes: Ints  # how many items the basket had, frequent or not
     days: Ints  # the basket's period times 7, plus its day: the seventh of the period that it is in
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _widened, (self.block, narrowed(self.sizes), narrowed(self.days))
+
     @property
     def periods(self) -> Ints:
         return self.days // 7
@@ -58,6 +63,10 @@ class Visits(NamedTuple):
         histories, baskets, items, times = self.block
         starts = (baskets + np.arange(len(baskets))).astype(np.int32)
         return Block(histories, starts, np.insert(items, baskets[:-1], ~self.sizes), times)
+
+
+def _widened(block: Block, sizes: Ints, days: Ints) -> Visits:
+    return Visits(block, sizes.astype(np.int32), days.astype(np.int32))
 
 
 @dataclass(frozen=True)
@@ -85,9 +94,24 @@ class VisitCounter:
 
     def sums(self, phase: str, kernel: Kernel, *arguments: object, shape: tuple[int, ...]) -> Ints:
         """Run a kernel whose keys are the places of an array of this shape. Return that array."""
+        return (
+            self.counts(phase, kernel, *arguments, shape=shape)
+            .dense(math.prod(shape))
+            .reshape(shape)
+        )
+
+    def counts(
+        self,
+        phase: str,
+        kernel: Kernel,
+        *arguments: object,
+        shape: tuple[int, ...],
+        volume: int | None = None,
+    ) -> Counts:
+        """Do what `sums` does, but leave out the places that are 0. `volume` is as in `Job`."""
         with self.log.record(Pass(phase, candidates=shape[0])) as step:
-            job = Job(self.log.job_name(step), kernel, arguments, int(np.prod(shape)))
-            return dense_counts(self.blocks, job).reshape(shape)
+            job = Job(self.log.job_name(step), kernel, arguments, math.prod(shape), volume)
+            return all_counts(self.blocks, job)
 
 
 @contextmanager

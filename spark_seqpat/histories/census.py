@@ -42,6 +42,7 @@ class LogSize:
     last_time: int = -FOREVER - 1
     tick: int = 0  # the largest unit that divides all times
     largest_customer: tuple[int, str] = (0, "")  # their rows, and their id
+    buckets: int = field(default=0, compare=False)
 
     def describe_outsized(self) -> str | None:
         """Return a warning if one id has so many rows that it is hardly a person."""
@@ -62,6 +63,7 @@ class LogSize:
             max(self.last_time, other.last_time),
             math.gcd(self.tick, other.tick),
             max(self.largest_customer, other.largest_customer),
+            self.buckets + other.buckets,
         )
 
 
@@ -96,7 +98,7 @@ def count_items(
     if len(keys) < len(ids):
         block = block._replace(items=codes[block.items])
     rows = np.diff(starts_of(baskets.rows)[block.histories])
-    size = LogSize(replace(baskets.skipped, used=int(rows.sum())))
+    size = LogSize(replace(baskets.skipped, used=int(rows.sum())), buckets=1)
     if len(block.times):
         size = replace(
             size,

@@ -11,7 +11,13 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from spark_seqpat.kernels.block_arrays import beyond, first_purchases, keep, last_purchases
+from spark_seqpat.kernels.block_arrays import (
+    beyond,
+    first_purchases,
+    keep,
+    keep_baskets,
+    last_purchases,
+)
 from spark_seqpat.kernels.compiled import kernel, prefetch
 from spark_seqpat.model.block import Block
 from spark_seqpat.model.counts import Counts
@@ -25,18 +31,24 @@ PIECE = 1 << 20
 LONG = 50_000
 
 
-def count_together(block: Block, items: int, window: int) -> Iterator[Counts]:
-    """Count the histories that contain `a + b`, for all item codes a < b < `items`."""
+def count_together(block: Block, items: int, window: int, waived: float = 0) -> Iterator[Counts]:
+    """Count the histories that contain `a + b`, for all item codes a < b < `items`.
+
+    Each count is lowered by `waived` for each history, as `SupportCounter` explains.
+    """
+    less = _waived_in(block, waived)
     block = keep(block, block.items < items)
+    if not window:
+        block = keep_baskets(block, np.diff(block.baskets) > 1)
     stop = beyond(block, window)
     first = np.arange(len(stop))
     if window:
         first = np.searchsorted(stop, first, side="right")
-    return count_pairs(block, block, (first, stop), (items, items), ascending=True)
+    return count_pairs(block, block, (first, stop), (items, items), less, ascending=True)
 
 
-def count_ordered(block: Block, items: int, timing: Timing) -> Iterator[Counts]:
-    """Count the histories that contain `a → b`, for all item codes a and b below `items`."""
+def count_ordered(block: Block, items: int, timing: Timing, waived: float = 0) -> Iterator[Counts]:
+    """Count the histories that contain `a → b`, as `count_together` does for `a + b`."""
     wanted = block.items < items
     if timing.has_max_gap:
         left = right = keep(block, wanted)
@@ -45,7 +57,11 @@ def count_ordered(block: Block, items: int, timing: Timing) -> Iterator[Counts]:
         left = keep(block, wanted & first_purchases(block))
         right = keep(block, wanted & last_purchases(block))
     reach = beyond(block, timing.min_gap), beyond(block, timing.max_gap)
-    return count_pairs(left, right, reach, (items, items))
+    return count_pairs(left, right, reach, (items, items), _waived_in(block, waived))
+
+
+def _waived_in(block: Block, waived: float) -> int:
+    return int(waived * np.count_nonzero(np.diff(block.histories)))
 
 
 def later_baskets(block: Block) -> tuple[Ints, Ints]:
@@ -58,6 +74,7 @@ def count_pairs(
     right: Block,
     reach: tuple[Ints, Ints],
     shape: tuple[int, int],
+    less: int = 0,
     ascending: bool = False,
 ) -> Iterator[Counts]:
     """Count, for each pair (a, b), the histories that have b within reach of a.
@@ -65,6 +82,7 @@ def count_pairs(
     `left` and `right` have the same histories and baskets, but `left` holds the a's and `right` the
     b's. Basket u reaches the baskets `reach[0][u]:reach[1][u]`, and neither bound may fall as u
     rises. `shape` is that of the pair matrix. With `ascending`, only pairs with a < b are counted.
+    A count may be lowered by up to `less`, and is left out if nothing remains.
     """
     rows, columns = shape
     is_long = np.diff(left.item_starts) > LONG
@@ -73,14 +91,21 @@ def count_pairs(
         yield from _pairs_of_one(left, right, reach, shape, ascending, baskets)
     if is_long.any():
         left = keep(left, np.repeat(~is_long, np.diff(left.item_starts)))
-    row_starts, spans = _spans_by_row(left, right.baskets[reach[0]], right.baskets[reach[1]], rows)
+    row_starts, spans = spans_by_row(left, right, reach, rows)
     row = 0
     while row < rows:
         keys, counts = np.empty((2, PIECE + columns), np.int64)
         row, size = _count_rows(
-            row, row_starts, spans, right.items, columns, ascending, keys, counts
+            row, row_starts, spans, right.items, columns, less, ascending, keys, counts
         )
         yield Counts(keys[:size], counts[:size])
+
+
+def spans_by_row(
+    left: Block, right: Block, reach: tuple[Ints, Ints], rows: int
+) -> tuple[Ints, Ints]:
+    """Return what `_spans_by_row` does, for the arguments of `count_pairs`."""
+    return _spans_by_row(left, right.baskets[reach[0]], right.baskets[reach[1]], rows)
 
 
 def _pairs_of_one(
@@ -175,6 +200,7 @@ def _count_rows(
     spans: Ints,
     values: Ints,
     columns: int,
+    less: int,
     ascending: bool,
     keys: Ints,
     counts: Ints,
@@ -183,13 +209,13 @@ def _count_rows(
 
     Stop when those are nearly full. Return the next row, and the number of pairs written.
     `row_starts` and `spans` come from `_spans_by_row`. `values` has the right block's items, which
-    are below `columns`. With `ascending`, only pairs with a < b are written.
+    are below `columns`. With `ascending`, only pairs with a < b are written. Every count is lowered
+    by `less`.
 
     One row of the pair matrix is counted at a time, so that the counters stay in cache. `tally`
     holds each column's count, and `counted_for` the last history that added to it, plus one.
     """
-    tally = np.zeros(columns, np.int32)
-    counted_for = np.zeros(columns, np.int32)
+    tally, counted_for = np.zeros((2, (columns + 63) >> 6 << 6), np.int32)
     # One flag for 64 columns lets a sparse row be read out without visiting every column.
     touched = np.zeros((columns + 63) >> 6, np.bool_)
     size = 0
@@ -212,10 +238,14 @@ def _count_rows(
         for group in range(len(touched) if scanned else 0):
             if touched[group]:
                 touched[group] = False
-                for b in range(group << 6, min((group + 1) << 6, columns)):
-                    count = tally[np.uintp(b)]
+                first, most = np.uintp(group << 6), 0
+                for b in range(first, first + np.uintp(64)):
+                    most = max(most, tally[b])
+                for b in range(group << 6, min((group + 1) << 6, columns) if most > less else 0):
+                    count = tally[np.uintp(b)] - less
                     keys[np.uintp(size)], counts[np.uintp(size)] = row * columns + b, count
                     size += (count > 0) & (b >= lowest)
-                    tally[np.uintp(b)] = counted_for[np.uintp(b)] = 0
+                for b in range(first, first + np.uintp(64)):
+                    tally[b] = counted_for[b] = 0
         row += 1
     return row, size

@@ -56,7 +56,7 @@ def mine_histories(
         return remember(blocks, query, passes) if remember else blocks
 
     with histories.blocks(vocabulary.items) as blocks:
-        counter = SupportCounter(remembered(blocks), query.timing, passes, settings.max_patterns)
+        counter = counter_for(histories, remembered(blocks), query, passes)
         searcher = narrowed(counter, query)
         # 2 to 4. Litemsets, then sequences, with the transformation on the fly in every pass.
         frequent, min_count = find_frequent(searcher, query)
@@ -106,6 +106,11 @@ def mine_histories(
         largest_customer_rows=size.largest_customer[0],
     )
     return Tables(manifest, patterns, items, rules, taxonomy, links)
+
+
+def counter_for(histories: Histories, blocks: Blocks, query: Query, log: PassLog) -> SupportCounter:
+    size, limit = histories.census.size, query.settings.max_patterns
+    return SupportCounter(blocks, query.timing, log, limit, size.customers, size.buckets)
 
 
 def plan_search(histories: Histories, settings: Settings) -> tuple[Vocabulary, Query]:

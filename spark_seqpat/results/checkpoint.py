@@ -26,6 +26,7 @@ from spark_seqpat.model.errors import SeqpatError, UsageError
 from spark_seqpat.model.naming import option
 from spark_seqpat.model.passes import PassLog
 from spark_seqpat.model.paths import MARKER, shown
+from spark_seqpat.model.ragged import Ragged
 from spark_seqpat.results.destination import output_path
 from spark_seqpat.storage.file_system import Files, failing_as
 
@@ -108,6 +109,8 @@ def _hash(value: object) -> str:
     """Hash a value by its content. A pickle would also depend on which objects are shared."""
     if isinstance(value, tuple):
         content = " ".join(map(_hash, value)).encode()
+    elif isinstance(value, Ragged):
+        return _hash((value.starts, value.values))
     elif isinstance(value, np.ndarray):
         content = f"{value.dtype}{value.shape}".encode() + value.tobytes()
     elif isinstance(value, FunctionType):

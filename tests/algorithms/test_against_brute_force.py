@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 import brute_force
 import in_memory
 import strategies as some
+from logs import answer
 from spark_seqpat import UsageError
 from spark_seqpat.algorithms import apriori_some, maximal, on_the_fly, support_counter, waves
 from spark_seqpat.kernels import pairs, support, transform, walk
@@ -19,6 +20,8 @@ def budgets(request, monkeypatch):
     if request.param == "cramped":
         for module, name, value in [
             (support_counter, "BATCH", 60),
+            (support_counter, "SIEVE_ITEMS", 0),
+            (support_counter, "SIEVE_WAIVES", 0),
             (waves, "LOOKAHEAD", 12),
             (apriori_some, "SKIP_BUDGET", 40),
             (maximal, "BLOCK", 10),
@@ -116,3 +119,15 @@ def test_outputs_larger_than_the_kernels_buffers():
     assert set(freq) == {2}
     patterns = run.search().space.as_patterns([rows])
     assert set(run.counter.count(patterns, "test")) == {2}
+
+
+@pytest.mark.parametrize("gaps", [{}, {"max_gap": 4, "window": 1}], ids=str)
+def test_the_sieve_sends_fewer_pairs_and_loses_none(monkeypatch, gaps):
+    monkeypatch.setattr(support_counter, "SIEVE_ITEMS", 0)
+    histories = some.random_histories(0, customers=(300, 300), items="abcdefghijklmnop")
+    options = {"min_count": 24, "max_items": 2, "patterns": "all", **gaps}
+    tables = in_memory.mine_tables(histories, **options)
+    assert answer(tables) == brute_force.mine(histories, **options)
+    sieves = [step for step in tables.manifest.passes if step.phase == "sieve"]
+    assert [step.frequent < step.candidates for step in sieves] == [True, True]
+    assert any(len(pattern) == 2 for pattern in answer(tables))
