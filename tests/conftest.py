@@ -50,7 +50,7 @@ def spark(tmp_path_factory):
     from pyspark.sql import SparkSession
 
     from spark_seqpat.cli.local_tuning import LOCAL_SETTINGS
-    from spark_seqpat.cli.spark_start import COMMAND_SETTINGS, DEFAULT_SETTINGS
+    from spark_seqpat.cli.spark_start import ANYWHERE, COMMAND_SETTINGS, DEFAULT_SETTINGS
 
     if CONNECT:
         # PySpark takes a worker of pytest-xdist for one of its own doctests, which need a home.
@@ -66,6 +66,7 @@ def spark(tmp_path_factory):
         **object_store.SETTINGS,
         "spark.driver.extraClassPath": str(classes),
         **DEFAULT_SETTINGS,
+        **ANYWHERE,
         **LOCAL_SETTINGS,
         **COMMAND_SETTINGS,
         "spark.driver.memory": "3g",

@@ -21,6 +21,7 @@ from spark_seqpat.cli.flags import (
     flags,
     panel,
 )
+from spark_seqpat.cli.terminal import say
 from spark_seqpat.model.options import Bears, Declaration, Group
 from spark_seqpat.model.reading_options import ReadingOptions
 
@@ -133,6 +134,17 @@ def generate(output: str, **given: Any) -> None:
     from spark_seqpat.cli.mine_command import run_generate
 
     run_generate(output, given)
+
+
+@click.command("compile")
+def compile_() -> None:
+    """Compile the kernels into the installed package, so that no job has to.
+
+    Run it once after installing, in an image or on a node. It takes about a minute.
+    """
+    from spark_seqpat.api.rehearsal import compile_kernels
+
+    say(f"The kernels are compiled for this kind of processor, in {compile_kernels()}.")
 
 
 @click.command()

@@ -1,8 +1,9 @@
-"""Settings for a local Spark that the command starts itself and shares with no other program."""
+"""Settings for a Spark on one machine, which the command or a submitted job has to itself."""
 
 from __future__ import annotations
 
 import os
+import shutil
 import sys
 import threading
 from collections.abc import Iterable, Iterator, Mapping
@@ -18,9 +19,6 @@ LOCAL_SETTINGS = {
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.ui.enabled": "false",
-    # Spark fetches a task's result in a second round trip if it is larger than this. A pass's
-    # counts take a few megabytes, so they then arrive in one.
-    "spark.task.maxDirectResultSize": "64m",
     # The shuffle never leaves this machine, and its parcels are packed already.
     "spark.shuffle.compress": "false",
     # TCP can delay each small message to a Python worker by 40 ms, so use Unix sockets, which Spark
@@ -29,28 +27,30 @@ LOCAL_SETTINGS = {
     # Let the driver list the files. Above this threshold Spark starts a job with a task for each
     # file, which is slower on one machine.
     "spark.sql.sources.parallelPartitionDiscovery.threshold": "1000000",
-    # These three make a worker keep the memory that it frees. Otherwise each new array would get
-    # fresh pages from the system, and pay for their page faults.
-    "spark.executorEnv.MALLOC_TRIM_THRESHOLD_": str(256 << 20),
-    "spark.executorEnv.MALLOC_MMAP_THRESHOLD_": str(32 << 20),
-    "spark.executorEnv.ARROW_DEFAULT_MEMORY_POOL": "system",
-    # Spark 4 otherwise records a Python stack trace for every expression that we build.
-    "spark.python.sql.dataFrameDebugging.enabled": "false",
 }
 
 
-def local_settings(conf: Mapping[str, str], is_small: bool) -> dict[str, str]:
-    """Return Spark's settings for a local run. The user's own, in `conf`, will override them."""
+def local_settings(conf: Mapping[str, str]) -> dict[str, str]:
+    """Return the settings that can still be made once the JVM runs. `conf` has the user's own."""
+    settings = dict(LOCAL_SETTINGS)
+    if runs_this_python(conf) and sys.platform == "linux":
+        settings["spark.python.daemon.module"] = "spark_seqpat.cli.daemon"
+        # The package may be a zip, which the workers would otherwise get only with their first
+        # task.
+        paths = conf.get("spark.executorEnv.PYTHONPATH"), str(Path(__file__).parents[2])
+        settings["spark.executorEnv.PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+    return settings
+
+
+def jvm_settings(conf: Mapping[str, str], is_small: bool) -> dict[str, str]:
+    """Return the settings of a JVM that the command starts. Those in `conf` will override them."""
     os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     # The JVM gets half of the memory. The rest is for the Python workers and the driver's search.
     heap = max(GIB, _memory() // 2)
-    settings = LOCAL_SETTINGS | {
+    return {
         "spark.driver.memory": f"{heap >> 20}m",
         "spark.driver.defaultJavaOptions": " ".join(_java_options(heap, conf, is_small)),
     }
-    if runs_this_python(conf) and sys.platform == "linux":
-        settings["spark.python.daemon.module"] = "spark_seqpat.cli.daemon"
-    return settings
 
 
 def with_retries(master: str) -> str:
@@ -64,9 +64,10 @@ def with_retries(master: str) -> str:
 
 
 def runs_this_python(conf: Mapping[str, str]) -> bool:
-    """Return whether local workers will use the same Python and PySpark as the command."""
-    is_set_apart = "SPARK_HOME" in os.environ or "spark.pyspark.python" in conf
-    return os.environ.get("PYSPARK_PYTHON") == sys.executable and not is_set_apart
+    """Return whether local workers will use the same Python as the command."""
+    workers = conf.get("spark.pyspark.python") or os.environ.get("PYSPARK_PYTHON", "python3")
+    # Two environments may link to one interpreter, so links are not followed.
+    return Path(shutil.which(workers) or "").absolute().parent == Path(sys.executable).parent
 
 
 @contextmanager

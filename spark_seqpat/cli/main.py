@@ -24,6 +24,7 @@ from spark_seqpat.model.naming import as_flags
 @click.command_panel("Mine", commands=["mine", "count", "generate"])
 @click.command_panel("Look at a result", commands=["show", "report", "diff", "explain"])
 @click.command_panel("Act on it", commands=["predict", "evaluate"])
+@click.command_panel("Set up", commands=["compile"])
 @click.version_option(__version__, prog_name="seqpat")
 def seqpat() -> None:
     """Find what many customers buy in the same order, on Apache Spark.
@@ -37,7 +38,7 @@ def seqpat() -> None:
 for command in (
     *(commands.mine, commands.count, commands.evaluate, commands.generate),
     *(result_commands.show, result_commands.diff, result_commands.report),
-    *(commands.predict, commands.explain),
+    *(commands.predict, commands.explain, commands.compile_),
 ):
     seqpat.add_command(command)
 

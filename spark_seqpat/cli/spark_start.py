@@ -19,7 +19,13 @@ from pyspark.sql import SparkSession
 from spark_seqpat.cli.failures import in_one_line
 from spark_seqpat.cli.interrupt import take_interrupts
 from spark_seqpat.cli.java import check_java
-from spark_seqpat.cli.local_tuning import local_settings, runs_this_python, warming_up, with_retries
+from spark_seqpat.cli.local_tuning import (
+    jvm_settings,
+    local_settings,
+    runs_this_python,
+    warming_up,
+    with_retries,
+)
 from spark_seqpat.engines.engine import BATCH_BYTES, SPARK_ERRORS, UNSIZED_BATCHES
 from spark_seqpat.engines.session import trust_executors
 from spark_seqpat.model.errors import SetupError, UsageError
@@ -28,6 +34,14 @@ DEFAULT_SETTINGS = {
     "spark.master": "local[*]",
     "spark.app.name": "seqpat",
     "spark.ui.showConsoleProgress": "false",
+}
+# These speed up any session that a command starts, and affect no other application.
+ANYWHERE = {
+    # Spark fetches a task's result in a second round trip if it is larger than this. A pass's
+    # counts take a few megabytes, so they then arrive in one.
+    "spark.task.maxDirectResultSize": "64m",
+    # Spark 4 otherwise records a Python stack trace for every expression that we build.
+    "spark.python.sql.dataFrameDebugging.enabled": "false",
 }
 # The command's own session reads files with these, unless the user set them.
 COMMAND_SETTINGS = {
@@ -116,10 +130,16 @@ def _classic(
         check_java(pyspark.__version__)
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
         options = DEFAULT_SETTINGS | options
-    is_local = not submitted and re.fullmatch(r"local(\[.*\])?", options["spark.master"])
-    if is_local:
-        options = local_settings(conf, is_small) | options
+    # Under spark-submit the JVM runs already, and has the settings that were submitted.
+    given = _submitted_settings() | options if submitted else options
+    is_local = re.fullmatch(r"local(\[.*\])?", given["spark.master"])
+    tuning = ANYWHERE | (local_settings(given) if is_local else {})
+    if is_local and not submitted:
+        tuning |= jvm_settings(conf, is_small)
         options["spark.master"] = with_retries(options["spark.master"])
+    options |= {
+        key: value for key, value in tuning.items() if key not in given or "PYTHONPATH" in key
+    }
     with tempfile.TemporaryFile() as noise:
         try:
             with _stderr_to(sys.stderr if verbose or submitted else noise):
@@ -137,7 +157,7 @@ def _classic(
             ) from None
         take_interrupts()
         _configure(spark, verbose)
-        is_ours = is_local and runs_this_python(conf)
+        is_ours = is_local and runs_this_python(given)
         if is_ours:
             trust_executors(spark)
         try:
@@ -145,6 +165,11 @@ def _classic(
                 yield spark
         finally:
             spark.stop()
+
+
+def _submitted_settings() -> dict[str, str]:
+    pyspark.SparkContext._ensure_initialized()
+    return dict(pyspark.SparkConf().getAll())
 
 
 def _configure(spark: SparkSession, verbose: bool) -> None:

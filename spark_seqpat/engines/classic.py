@@ -18,6 +18,7 @@ from spark_seqpat.engines.partitions import Keyed, Split, Sum
 from spark_seqpat.engines.pieces import SMALL, values_of
 from spark_seqpat.engines.snapshot import Snapshot
 from spark_seqpat.engines.store import SparkStore
+from spark_seqpat.engines.worker import keep_freed_memory
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,11 @@ class ClassicEngine:
 
     def described(self, description: str) -> AbstractContextManager[None]:
         return self._for_this_thread("spark.job.description", f"seqpat {description}")
+
+    def running_tasks(self) -> tuple[int, int]:
+        tracker = self.spark.sparkContext.statusTracker()
+        stages = [*filter(None, map(tracker.getStageInfo, tracker.getActiveStageIds()))]
+        return sum(s.numCompletedTasks for s in stages), sum(s.numTasks for s in stages)
 
     def batches_of(self, size: int) -> AbstractContextManager[None]:
         return self._for_this_thread(BATCH_BYTES, str(size))
@@ -141,4 +147,5 @@ def _persisted(values: Any) -> Iterator[Any]:
 
 
 def _run(step: Broadcast[Split], values: Iterable[Any]) -> Keyed:
+    keep_freed_memory()
     return step.value(values)

@@ -9,7 +9,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
-from spark_seqpat.engines.worker import speed_up_worker
+from spark_seqpat.engines.worker import keep_freed_memory, speed_up_worker
 from spark_seqpat.model.result_tables import with_usual_texts
 
 Step = Callable[[Iterable[pa.RecordBatch]], Iterable[pa.RecordBatch]]
@@ -39,6 +39,7 @@ def serialised(batch: pa.RecordBatch) -> bytes:
 
 
 def _run(step: Step, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    keep_freed_memory()
     # A session may be set to send text as `large_string`, but the steps expect `string`.
     yield from step(map(with_usual_texts, batches))
     speed_up_worker(getattr(step, "func", step).__name__)

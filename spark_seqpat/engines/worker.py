@@ -1,9 +1,30 @@
-"""Reducing the work that Spark's Python worker does between tasks, which slows every pass."""
+"""Tuning Spark's Python worker from within, so that it needs no setting on any cluster.
 
+A worker serves only this application. Nothing here changes what its other functions compute.
+"""
+
+import ctypes
 import gc
 import sys
 from functools import cache
 from zipimport import zipimporter
+
+import pyarrow as pa
+
+# The numbers of two settings of glibc's `mallopt`, each with its value in bytes.
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = (-1, 256 << 20), (-3, 32 << 20)
+
+
+@cache
+def keep_freed_memory() -> None:
+    """Make this worker keep up to 256 MB of the memory that it frees. Call it as a task starts.
+
+    Otherwise each new array gets fresh pages from the system, and pays for their page faults.
+    """
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(*_TRIM_THRESHOLD)
+        mallopt(*_MMAP_THRESHOLD)
+        pa.set_memory_pool(pa.system_memory_pool())
 
 
 def speed_up_worker(after: object) -> None:

@@ -8,7 +8,6 @@ it is found wherever the package lies, and the code for several processors can l
 from __future__ import annotations
 
 import hashlib
-import inspect
 import os
 import pickle
 import sys
@@ -85,4 +84,5 @@ def _folders() -> list[Any]:
 
 @cache
 def _source(module: str) -> str:
-    return hashlib.sha256(inspect.getsource(sys.modules[module]).encode()).hexdigest()
+    package, _, name = module.rpartition(".")
+    return hashlib.sha256((resources.files(package) / f"{name}.py").read_bytes()).hexdigest()

@@ -21,7 +21,7 @@ from spark_seqpat.engines.engine import UNSIZED_BATCHES
 from spark_seqpat.engines.frames import map_batches
 from spark_seqpat.engines.pieces import PIECES, WHOLE, as_pieces, values_in
 from spark_seqpat.engines.session import engine_of
-from spark_seqpat.engines.worker import speed_up_worker
+from spark_seqpat.engines.worker import keep_freed_memory, speed_up_worker
 from spark_seqpat.histories.fold import fold
 from spark_seqpat.histories.shared_items import for_driver
 from spark_seqpat.histories.shuffle import Shuffle
@@ -72,6 +72,7 @@ def _by_key(
     """Shuffle the parcels, and run `step` on each key with all of its parcels."""
 
     def on_group(group: Any) -> Any:
+        keep_freed_memory()
         key, cells = int(group["key"].iloc[0]), pa.array(group.pop("parcel"), pa.binary())
         speed_up_worker("sort")
         return step(key, cells).to_pandas()

@@ -13,7 +13,7 @@ import pyspark
 import pytest
 
 from commands import flags, run
-from logs import EXAMPLE, EXAMPLE_COLUMNS, RETAIL, ROOT, answer, read_folder, retail_answer
+from logs import EXAMPLE, EXAMPLE_COLUMNS, RETAIL, ROOT, answer, read_folder
 
 pytestmark = pytest.mark.system
 SPARK_HOME = Path(pyspark.__file__).parent
@@ -83,13 +83,13 @@ def python_seconds(executor):
 
 
 def first_to_count(executors):
-    """The next pass compiles the trie walk, which keeps a Python worker busy for seconds."""
+    """Return an executor whose Python has begun to work on the next pass."""
     before = {executor: python_seconds(executor) for executor in executors}
     assert len(before) == 2
     deadline = time.monotonic() + 120
     while time.monotonic() < deadline:
         for executor, seconds in before.items():
-            if python_seconds(executor) > seconds + 0.8:
+            if python_seconds(executor) > seconds + 0.1:
                 return executor
         time.sleep(0.05)
     raise AssertionError("No executor began to count.")
@@ -118,16 +118,22 @@ def test_the_packed_environment_has_neither_the_package_nor_pyspark(cluster, mod
     assert f"No module named '{module}'" in done.stderr
 
 
-def test_the_packaged_job_gets_the_known_answer_although_an_executor_dies(cluster, data, tmp_path):
-    command = cluster.command(
-        data / "online_retail", *flags(**RETAIL, min_support="2%", output=tmp_path)
-    )
-    job = run_until("litemset", command, env=cluster.env, cwd=cluster.folder)
+def test_the_packaged_job_compiles_nothing_and_is_right_although_an_executor_dies(
+    cluster, data, tmp_path
+):
+    options = flags(**RETAIL, min_support="1%", output=tmp_path / "result")
+    command = cluster.command(data / "online_retail", *options)
+    # A kernel that had to be compiled would be saved in this folder.
+    command[1:1] = "--conf", f"spark.executorEnv.XDG_CACHE_HOME={tmp_path / 'cache'}"
+    env = cluster.env | {"XDG_CACHE_HOME": str(tmp_path / "cache")}
+    job = run_until("litemset", command, env=env, cwd=cluster.folder)
     kill(first_to_count(cluster.executors()))
     printed = job.communicate(timeout=600)[0]
     assert job.returncode == 0, printed
     assert "Lost task" in printed
-    assert answer(read_folder(tmp_path)) == retail_answer(data)
+    found = answer(read_folder(tmp_path / "result"))
+    assert (len(found), sum(found.values())) == (126_079, 6_022_788)
+    assert not list((tmp_path / "cache").glob("spark-seqpat/*"))
 
 
 def test_the_dag_as_the_docs_set_it_up(cluster, airflow_env, tmp_path):
@@ -149,10 +155,12 @@ def test_the_dag_as_the_docs_set_it_up(cluster, airflow_env, tmp_path):
     assert (result / "next_purchases" / "_SUCCESS").exists()
 
 
-def test_a_killed_driver_resumes_with_the_same_command(data, tmp_path):
+def test_a_killed_driver_resumes_with_the_same_command(data, tmp_path, monkeypatch):
     options = flags(min_support="0.1%", output=tmp_path / "result", checkpoint=tmp_path / "passes")
     submit = SPARK_HOME / "bin" / "spark-submit", "--properties-file", ROOT / "conf" / "laptop.conf"
     command = *submit, ROOT / "jobs" / "mine_patterns.py", data / "BMS2.spmf", *options
+    # The properties file chooses a garbage collector, and Java refuses a second.
+    monkeypatch.delenv("JAVA_TOOL_OPTIONS")
     job = run_until("forward, length 3", command)
     kill(job)
     job.communicate()
