@@ -18,12 +18,10 @@ IN_ONE_SESSION = {
     "customers": paper.more_customers,
 }
 AS_COMMANDS = {
-    "large": large.against_the_release,
-    "apply": large.applying,
-    "count": large.counting,
+    "mllib": large.against_mllib,
+    "large": large.large_logs,
+    "cluster": large.on_a_cluster,
     "connect": large.through_connect,
-    "cold": peers.cold_start,
-    "huge": large.half_a_billion,
     "scale": scale.scale,
     "limits": scale.limits,
 }
@@ -31,7 +29,9 @@ SECTIONS = [*AS_COMMANDS, *IN_ONE_SESSION]
 
 parser = argparse.ArgumentParser("scripts/benchmark", description=__doc__)
 parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; default: all")
-parser.add_argument("--only", default="", help="in peers, only workloads with this in their name")
+parser.add_argument(
+    "--only", default="", help="in mllib, large and peers, only logs with this in their name"
+)
 parser.add_argument("--spmf-jar", type=Path, help="also time SPMF's three miners")
 parser.add_argument("--spmf-seconds", type=int, default=120, help="stop SPMF after this long")
 parser.add_argument("--out", type=Path, default=Path("build/benchmark"), help="for data and plots")

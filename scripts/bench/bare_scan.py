@@ -1,13 +1,12 @@
 """As a script: Spark hands some columns of a log to Python, which only counts the rows.
 
-It prints the seconds that took, with Spark's start left out as it is from the sort phase. The scan
-runs twice: cold, with Spark's own Arrow settings, then warm, with those of our sort phase.
+It prints the seconds that took. As in the sort phase, Spark's start is left out, the JVM is cold,
+and Arrow's batches are not measured.
 """
 
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
 
 import pyarrow as pa
 
@@ -23,9 +22,8 @@ def count(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
 if __name__ == "__main__":
     folder, file_format, *columns = sys.argv[1:]
     with spark_session(None, {}, verbose=False) as spark:
-        for settings in nullcontext(), engine_of(spark).batches_of(UNSIZED_BATCHES):
-            start = time.perf_counter()
-            with settings:
-                log = spark.read.load(folder, file_format, header=True, escape='"')
-                log.select(*columns).mapInArrow(count, "rows long").collect()
-            print(time.perf_counter() - start)
+        log = spark.read.load(folder, file_format, header=True, escape='"')
+        start = time.perf_counter()
+        with engine_of(spark).batches_of(UNSIZED_BATCHES):
+            log.select(*columns).mapInArrow(count, "rows long").collect()
+        print(time.perf_counter() - start)

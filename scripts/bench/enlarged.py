@@ -30,9 +30,6 @@ class Enlarged(NamedTuple):
     data: str
     copies: int
     file_format: str = "parquet"
-    text_ids: bool = False
-    day_first: bool = False
-    rows_per_file: int = ROWS_PER_FILE
     by_product: bool = False  # whether the rows are clustered by item, as in many warehouses
 
     def folder(self, places: Places) -> Path:
@@ -45,13 +42,13 @@ class Enlarged(NamedTuple):
         log = pq.read_table(self._replace(by_product=False).folder(places))
         order = np.argsort(numbered(log["StockCode"])[0].astype(np.int16), kind="stable")
         log = log.combine_chunks()
-        for first in range(0, len(log), self.rows_per_file):
-            yield log.take(order[first : first + self.rows_per_file])
+        for first in range(0, len(log), ROWS_PER_FILE):
+            yield log.take(order[first : first + ROWS_PER_FILE])
 
     def _files(self, places: Places) -> Iterator[pa.Table]:
         customer, time = COLUMNS[self.data]
         log, random = original(places, self.data).sort_by(time), np.random.default_rng(0)
-        step = max(1, round(self.rows_per_file / self.copies / 0.9))
+        step = max(1, round(ROWS_PER_FILE / self.copies / 0.9))
         for first in range(0, len(log), step):
             part = log.slice(first, step)
             copy, row = np.nonzero(random.random((self.copies, len(part))) >= 0.1)
@@ -59,10 +56,6 @@ class Enlarged(NamedTuple):
             ids = pc.add(rows[customer], copy * 100_000)
             times = pc.add(rows[time], pa.array(copy % 60, pa.duration("s")))
             order = pc.sort_indices(times)
-            if self.text_ids:
-                ids = pc.binary_join_element_wise("customer-", ids.cast(pa.string()), "")
-            if self.day_first:
-                times = pc.strftime(times.cast(pa.timestamp("s")), "%d/%m/%Y %H:%M:%S")
             for name, column in (customer, ids), (time, times):
                 rows = rows.set_column(rows.column_names.index(name), name, column)
             yield rows.take(order)

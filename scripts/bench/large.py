@@ -1,13 +1,10 @@
-"""Whole commands on enlarged logs, beside the first release and a bare scan."""
+"""Whole jobs on large logs, from files to files: beside MLlib, the command and a bare scan."""
 
 from __future__ import annotations
 
-import io
 import os
-import subprocess
 import sys
-import tarfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,13 +12,17 @@ import pyarrow.parquet as pq
 
 from bench.enlarged import Enlarged
 from bench.measure import SEQPAT, Command, read_folder, succeeded, table
+from bench.peers import as_answer, require_equal
+from bench.shapes import CLICKS, FASHION, FASHION_CSV, LISTINGS, SHAPE_FLAGS, Shape
+from bench.submit import JOB, on_the_cluster, submitted
 from bench.workloads import JOURNEY_FLAGS, RETAIL_FLAGS, Places
 from spark_seqpat.model.result_tables import Tables
 
-RELEASE = "bef830a"
 RETAIL = [*RETAIL_FLAGS, "--min-support", "1%"]
-JOURNEY = [*JOURNEY_FLAGS, "--min-support", "7%"]
-RETAIL_100 = Enlarged("Retail", 100)
+SHAPES = [*SHAPE_FLAGS, "--min-support", "0.1%"]
+AS_MLLIB = ["--patterns", "all", "--no-links"]
+LINK_PHASES = {"links", "weights", "rates", "new buyers", "waits", "shares", "order", "first waits"}
+Logs = dict[str, tuple[Enlarged | Shape, list[str]]]
 
 
 class Run(NamedTuple):
@@ -33,140 +34,89 @@ class Run(NamedTuple):
         return self.result.manifest.passes[0].seconds
 
     @property
-    def passes(self) -> float:
-        return sum(step.seconds for step in self.result.manifest.passes[1:])
+    def links(self) -> float:
+        return sum(p.seconds for p in self.result.manifest.passes if p.phase in LINK_PHASES)
 
 
-def mine(places: Places, log: Path, options: list[str], code: Path | None = None) -> Run:
-    """Links are off unless the options ask for them, since the release and MLlib have none."""
-    output = places.out / ("released" if code else "current")
-    options = options if code else ["--no-links", *options]
-    done = succeeded([*SEQPAT, "mine", log, *options, "--output", output, "--overwrite"], code)
+def mine(places: Places, log: Path, options: list[str], start: Sequence[object] = ()) -> Run:
+    """Run the command, or the job if `start` is the start of a spark-submit command."""
+    output, program = places.out / "result", [*start, JOB] if start else [*SEQPAT, "mine"]
+    done = succeeded([*program, log, *options, "--output", output, "--overwrite"])
     return Run(done, read_folder(output))
 
 
-def released(places: Places) -> Path:
-    """Unpack the release. Both versions then mine a small log, which compiles their kernels."""
-    code, root = places.out / RELEASE, Path(__file__).parent.parent.parent
-    archive = subprocess.check_output(["git", "archive", RELEASE, "spark_seqpat"], cwd=root)
-    if not code.exists():
-        with tarfile.open(fileobj=io.BytesIO(archive)) as packed:
-            packed.extractall(code)
-        for version in code, None:
-            mine(places, places.data / "online_retail", [*RETAIL, "--min-confidence", "1"], version)
-    return code
-
-
-def against_the_release(places: Places) -> None:
-    code = released(places)
-    logs = {
-        "Retail ×100, Parquet, 1%": (RETAIL_100, RETAIL),
-        "Journey ×20, Parquet, 7%": (Enlarged("Journey", 20), JOURNEY),
-        "Retail ×20, CSV, `--label`, 1%": (
-            Enlarged("Retail", 20, "csv"),
-            [*RETAIL, "--label", "Description"],
-        ),
+def against_mllib(places: Places) -> None:
+    logs: Logs = {
+        "Fashion, 0.1%": (FASHION, SHAPES),
+        "Clicks, 0.1%": (CLICKS, SHAPES),
+        "Retail ×50, 1.6%": (Enlarged("Retail", 50), [*RETAIL_FLAGS, "--min-support", "1.6%"]),
+        "Retail ×2, 0.9%": (Enlarged("Retail", 2), [*RETAIL_FLAGS, "--min-support", "0.9%"]),
     }
-    runs: dict[str, tuple[Enlarged, list[str], Run]] = {}
 
-    def rows() -> Iterator[list[Any]]:
-        folders = {name: (log.folder(places), options) for name, (log, options) in logs.items()}
-        folders["Retail as it is, CSV, 1%"] = places.data / "online_retail", RETAIL
-        for name, (folder, options) in folders.items():
-            ours, theirs = mine(places, folder, options), mine(places, folder, options, code)
-            if ours.result.patterns != theirs.result.patterns:
-                raise SystemExit(f"The release has other patterns for {name}")
-            if name in logs:
-                runs[name] = (*logs[name], ours)
-            pairs = ((r.command.seconds, r.sort, r.passes) for r in (ours, theirs))
-            times = (f"{a:.1f} ({b / a:.1f}× of {b:.1f})" for a, b in zip(*pairs, strict=True))
-            linked = mine(places, folder, [*options, "--links"]).command.seconds
-            yield [name, ours.result.manifest.rows.read, *times, linked]
+    def row(name: str, folder: Path, options: list[str]) -> list[Any]:
+        ours = mine(places, folder, options + AS_MLLIB, submitted(places))
+        output = places.out / "mllib"
+        # MLlib runs out of memory in the heap that is enough for us.
+        start = submitted(places, ["--driver-memory", "12g"])
+        theirs = succeeded(
+            [*start, Path(__file__).with_name("mllib_job.py"), folder, output, *options]
+        )
+        expected = as_answer(pq.read_table(output).to_pylist())
+        require_equal(as_answer(ours.result.patterns.to_pylist()), expected, "MLlib")
+        seconds, memory = zip(
+            *((run.seconds, run.total) for run in (ours.command, theirs)), strict=True
+        )
+        sizes = ours.result.manifest.rows.read, len(expected)
+        return [name, *sizes, *seconds, seconds[1] / seconds[0], *memory]
 
-    table(["Log", "Rows", "Whole command", "Sort phase", "Passes", "With links"], rows())
-    _against_a_bare_scan(places, runs)
+    headings = ["Log", "Rows", "Patterns", "seqpat", "MLlib", "MLlib ÷ seqpat"]
+    rows = (row(n, log.folder(places), o) for n, (log, o) in logs.items() if places.only in n)
+    table([*headings, "seqpat, GB", "MLlib, GB"], rows)
 
 
-def _against_a_bare_scan(places: Places, runs: dict[str, tuple[Enlarged, list[str], Run]]) -> None:
-    levels = "--levels", "product_id,product_category,department", "--level", "product_category"
-    taxonomy = [
-        "--taxonomy",
-        str(places.journey / "products.parquet"),
-        *levels,
-        "--max-length",
-        "1",
+def large_logs(places: Places) -> None:
+    by_type = [
+        *(*JOURNEY_FLAGS, "--taxonomy", str(places.journey / "products.parquet")),
+        *("--levels", "product_id,product_type", "--level", "product_type"),
+        *("--min-support", "2%", "--max-items", "2"),
     ]
-    variants = {
-        "Retail ×100, text customer ids": (Enlarged("Retail", 100, text_ids=True), RETAIL),
-        "Retail ×100, `--basket day`": (RETAIL_100, [*RETAIL, "--basket", "day"]),
-        "Retail ×20, CSV, day-first dates": (Enlarged("Retail", 20, "csv", day_first=True), RETAIL),
-        "Journey ×20, by category": (
-            Enlarged("Journey", 20),
-            [*JOURNEY, *taxonomy, "--max-items", "2"],
-        ),
-        "Retail ×20 in 3,900 CSV files": (
-            Enlarged("Retail", 20, "csv", rows_per_file=2500),
-            RETAIL,
-        ),
-        "Retail ×10, Parquet": (Enlarged("Retail", 10), RETAIL),
+    logs: Logs = {
+        "Fashion, 0.1%": (FASHION, SHAPES),
+        "Clicks, 0.1%": (CLICKS, SHAPES),
+        "Retail ×100, 1%": (Enlarged("Retail", 100), RETAIL),
+        "Retail ×100 by product, 1%": (Enlarged("Retail", 100, by_product=True), RETAIL),
+        "Journey ×20 by type, 2%": (Enlarged("Journey", 20), by_type),
+        "Fashion as CSV, 0.1%": (FASHION_CSV, SHAPES),
+        "Listings with labels, 0.1%": (LISTINGS, [*SHAPES, "--label", "label"]),
     }
-
-    def row(name: str, log: Enlarged, options: list[str], run: Run) -> list[Any]:
-        columns = [column.partition(":")[0] for column in run.result.manifest.columns.values()]
-        columns += ["Quantity"] * ("--where" in options)
-        scan = [sys.executable, "-m", "bench.bare_scan", log.folder(places), log.file_format]
-        cold, warm = map(float, succeeded([*scan, *columns]).output.split()[-2:])
-        return [
-            name,
-            run.command.seconds,
-            run.sort,
-            cold,
-            run.sort / cold,
-            warm,
-            f"{run.command.worker:.2f}",
-        ]
 
     def rows() -> Iterator[list[Any]]:
-        yield from (row(name, *run) for name, run in runs.items())
-        for name, (log, options) in variants.items():
-            yield row(name, log, options, mine(places, log.folder(places), options))
+        for name, (log, options) in logs.items():
+            if places.only not in name:
+                continue
+            folder = log.folder(places)
+            job, command = (mine(places, folder, options, s) for s in (submitted(places), ()))
+            manifest, whole = job.result.manifest, job.command.seconds
+            columns = [column.partition(":")[0] for column in manifest.columns.values()]
+            columns += ["Quantity"] * ("--where" in options)
+            scan = [sys.executable, "-m", "bench.bare_scan", folder, log.file_format, *columns]
+            yield [
+                *(name, manifest.rows.read, whole, f"{whole / command.command.seconds:.2f}"),
+                *(job.sort, job.sort / float(succeeded(scan).output.split()[-1])),
+                *(manifest.links, f"{job.links / (whole - job.links):.0%}"),
+                f"{max(job.command.worker, command.command.worker):.2f}",
+            ]
 
-    headings = ["Log", "Whole command", "Sort phase", "Bare scan", "Ratio", "Warm, tuned scan"]
-    table([*headings, "Largest worker, GB"], rows())
-
-
-def applying(places: Places) -> None:
-    """The weekly list's recipe, mined and then applied. The release matches a result of its own."""
-    code, log, output = released(places), RETAIL_100.folder(places), places.out / "applied"
-    recipe = Path(__file__).parent.parent.parent / "conf" / "online_retail.toml"
-    mined = mine(places, log, ["--config", str(recipe), "--links"]).command
-    arguments = places.out / "current", log, "--overwrite", "--output", output
-    predicted = succeeded([*SEQPAT, "predict", *arguments])
-    mine(places, places.data / "online_retail", [*RETAIL, "--max-items", "2"], code)
-    matching = [sys.executable, "-m", "bench.match_job", places.out / "released", log]
-    outputs = [f"{output}-{version}" for version in ("current", "released")]
-    ours, theirs = (
-        succeeded([*matching, o], c) for o, c in zip(outputs, (None, code), strict=True)
-    )
-    if len({pq.read_table(path, columns=["customer"]).num_rows for path in outputs}) > 1:
-        raise SystemExit("The release has other matches")
-    runs = {
-        "Mining with `conf/online_retail.toml`": mined,
-        "`seqpat predict` from that result": predicted,
-        "`Result.match`, 100 patterns": ours,
-        "… with 0.1.0": theirs,
-    }
-    table(["On Retail ×100", "Seconds"], ([name, run.seconds] for name, run in runs.items()))
+    headings = ["Log", "Rows", "Submitted job", "÷ command", "Sort phase", "÷ bare scan"]
+    table([*headings, "Links", "Links add", "Largest worker, GB"], rows())
 
 
-def counting(places: Places) -> None:
-    log, options = RETAIL_100.folder(places), [*RETAIL_FLAGS, "--min-support", "0.88%", "--links"]
-    mined, output = mine(places, log, options), places.out / "counted"
-    arguments = "--from", places.out / "current", "--by", "Country", "--output", output
-    counted = succeeded([*SEQPAT, "count", log, *arguments, "--overwrite"])
+def on_a_cluster(places: Places) -> None:
+    with on_the_cluster(places) as start:
+        run = mine(places, CLICKS.folder(places), SHAPES, start)
     table(
-        ["Patterns on Retail ×100", "Mining them", "Counting them by country"],
-        [[len(mined.result.patterns), mined.command.seconds, counted.seconds]],
+        ["Two executors of one core", "Submitted job", "Sort phase"],
+        [["Clicks, 0.1%", run.command.seconds, run.sort]],
     )
 
 
@@ -175,40 +125,12 @@ def through_connect(places: Places) -> None:
     if not (server := os.environ.get("SEQPAT_CONNECT")):
         print("For Spark Connect, run: scripts/connect scripts/benchmark connect\n")
         return
-    log, options = RETAIL_100.folder(places), [*RETAIL, "--links"]
-    classic, remote = (mine(places, log, [*options, *more]) for more in ([], ["--master", server]))
-    if (classic.result.patterns, classic.result.links) != (
-        remote.result.patterns,
-        remote.result.links,
-    ):
+    log = Enlarged("Retail", 100).folder(places)
+    classic, remote = (mine(places, log, [*RETAIL, *more]) for more in ([], ["--master", server]))
+    if any(getattr(classic.result, t) != getattr(remote.result, t) for t in ("patterns", "links")):
         raise SystemExit("Spark Connect has another answer")
     runs = {"Classic": classic, "Spark Connect": remote}
     table(
-        ["Retail ×100 at 1%, with links", "Whole command", "Sort phase", "Passes"],
-        ([name, run.command.seconds, run.sort, run.passes] for name, run in runs.items()),
-    )
-
-
-def half_a_billion(places: Places) -> None:
-    run = mine(places, Enlarged("Retail", 1000).folder(places), RETAIL)
-    memory = (f"{gb:.2f}" for gb in run.command[2:5])
-    table(
-        [
-            "Rows",
-            "Whole command",
-            "Sort phase",
-            "Passes",
-            "Driver, GB",
-            "JVM, GB",
-            "Largest worker, GB",
-        ],
-        [
-            [
-                f"{run.result.manifest.rows.read:,}",
-                run.command.seconds,
-                run.sort,
-                run.passes,
-                *memory,
-            ]
-        ],
+        ["Retail ×100 at 1%", "Whole command", "Sort phase"],
+        ([name, run.command.seconds, run.sort] for name, run in runs.items()),
     )

@@ -50,18 +50,12 @@ class Command(NamedTuple):
     output: str
 
 
-def run_command(
-    arguments: Sequence[object], timeout: float = 3600, code: Path | None = None
-) -> Command:
-    """Run a process from a cold start. The exit code is None if it had to be stopped.
-
-    `code` is a folder with another version of the package, for the process and its workers.
-    """
+def run_command(arguments: Sequence[object], timeout: float = 3600) -> Command:
+    """Run a process from a cold start. The exit code is None if it had to be stopped."""
     start, peaks = time.perf_counter(), [0.0] * 4
-    path = os.pathsep.join(map(str, filter(None, [code, Path(__file__).parent.parent])))
+    path = str(Path(__file__).parent.parent)
     process = psutil.Popen(
         list(map(str, arguments)),
-        cwd=code,
         env=os.environ | {"PYTHONPATH": path},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -90,8 +84,8 @@ def run_command(
             peaks = list(map(max, peaks, now))
 
 
-def succeeded(arguments: Sequence[object], code: Path | None = None) -> Command:
-    done = run_command(arguments, code=code)
+def succeeded(arguments: Sequence[object]) -> Command:
+    done = run_command(arguments)
     if done.exit_code != 0:
         raise SystemExit(f"{' '.join(map(str, arguments))} failed:\n{done.output[-3000:]}")
     return done

@@ -1,4 +1,4 @@
-"""MLlib's PrefixSpan; and, as a script, the whole job on a Retail log written with it."""
+"""MLlib's PrefixSpan; and, as a script for spark-submit, the whole job written with it."""
 
 from __future__ import annotations
 
@@ -7,10 +7,9 @@ import sys
 from fractions import Fraction
 
 from pyspark.ml.fpm import PrefixSpan
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 
 from bench.workloads import COLUMNS, as_sequences
-from spark_seqpat.cli.spark_start import spark_session
 
 
 def prefix_span(histories: DataFrame, min_count: int, customers: int) -> DataFrame:
@@ -20,15 +19,13 @@ def prefix_span(histories: DataFrame, min_count: int, customers: int) -> DataFra
 
 
 if __name__ == "__main__":
-    log, support, output = sys.argv[1:]
-    with spark_session(None, {}, verbose=False) as spark:
-        rows = spark.read.parquet(log).where("Quantity > 0 AND CustomerID IS NOT NULL")
-        histories = as_sequences(
-            rows.select("CustomerID", "InvoiceDate", "StockCode").toDF(*COLUMNS)
-        )
-        # Adaptive execution may leave so small a table in one partition, and MLlib on one core.
-        histories = histories.repartition(spark.sparkContext.defaultParallelism).cache()
-        customers = histories.count()
-        prefix_span(histories, math.ceil(customers * Fraction(support)), customers).write.parquet(
-            output, "overwrite"
-        )
+    log, output, *flags = sys.argv[1:]
+    given = dict(zip(flags[::2], flags[1::2], strict=True))
+    spark = SparkSession.builder.getOrCreate()
+    rows = spark.read.parquet(log).where(given.get("--where", "true"))
+    rows = rows.select(*(given[f"--{role}"] for role in COLUMNS)).toDF(*COLUMNS).dropna()
+    # Adaptive execution may leave so small a table in one partition, and MLlib on one core.
+    histories = as_sequences(rows).repartition(4 * spark.sparkContext.defaultParallelism).cache()
+    customers, share = histories.count(), Fraction(given["--min-support"].removesuffix("%")) / 100
+    patterns = prefix_span(histories, math.ceil(customers * share), customers)
+    patterns.write.parquet(output, "overwrite")

@@ -4,19 +4,15 @@ from __future__ import annotations
 
 import re
 import statistics
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import pyarrow.parquet as pq
 from pyspark.sql import DataFrame, SparkSession
 
-from bench import large
-from bench.enlarged import Enlarged
-from bench.measure import run_command, succeeded, table, timed
+from bench.measure import run_command, table, timed
 from bench.mllib_job import prefix_span
-from bench.workloads import RETAIL_FLAGS, WORKLOADS, Places, cached, sequences
+from bench.workloads import WORKLOADS, Places, cached, sequences
 from spark_seqpat import mine
 
 Answer = dict[tuple[frozenset[Any], ...], int]
@@ -150,17 +146,4 @@ def _spmf(
         statistics.median(seconds)
         if theirs == ours
         else f"{statistics.median(seconds):.1f}, answer differs"
-    )
-
-
-def cold_start(places: Places) -> None:
-    log, output = Enlarged("Retail", 50).folder(places), places.out / "cold-mllib"
-    ours = large.mine(places, log, [*RETAIL_FLAGS, "--min-support", "1.6%", "--patterns", "all"])
-    theirs = succeeded([sys.executable, "-m", "bench.mllib_job", log, "0.016", output])
-    expected = as_answer(pq.read_table(output).to_pylist())
-    require_equal(as_answer(ours.result.patterns.to_pylist()), expected, "MLlib")
-    runs = {"`seqpat mine --patterns all`": ours.command, "The same job with MLlib": theirs}
-    table(
-        ["Retail ×50 at 1.6%, from Parquet to Parquet", "Seconds", "Ratio", "Peak memory, GB"],
-        ([name, r.seconds, r.seconds / ours.command.seconds, r.total] for name, r in runs.items()),
     )
