@@ -13,7 +13,23 @@ from typing import NamedTuple
 class Gaps(NamedTuple):
     window: int = 0
     min_gap: int = 0
-    max_gap: float = float("inf")
+    max_gap: float = math.inf
+    max_span: float = math.inf
+    max_skip: float = math.inf
+    from_first: bool = False
+
+
+class Run(NamedTuple):
+    """Baskets that serve as one step: their first and last time, and their first and last place.
+
+    `origin` is the time at which the match that leads up to them began.
+    """
+
+    begin: int
+    end: int
+    first: int
+    last: int
+    origin: int
 
 
 NO_GAPS = Gaps()
@@ -37,21 +53,39 @@ def runs_holding(element, baskets, window):
                 break
             union |= baskets[last][1]
             if union.issuperset(element):
-                yield baskets[first][0], baskets[last][0]
+                yield Run(baskets[first][0], baskets[last][0], first, last, baskets[first][0])
 
 
 def follows(run, before, gaps):
-    return run[0] - before[1] > gaps.min_gap and run[1] - before[0] <= gaps.max_gap
+    return (
+        run.begin - before.end > gaps.min_gap
+        and run.end - before.begin <= gaps.max_gap
+        and run.end - before.origin <= gaps.max_span
+        and run.first - before.last - 1 <= gaps.max_skip
+    )
+
+
+def is_in_time(run, baskets, time, gaps):
+    """Whether one more basket at this time would not be too late to follow the run."""
+    return follows(Run(math.inf, time, len(baskets), len(baskets), time), run, gaps)
 
 
 def valid_runs(pattern, baskets, gaps=NO_GAPS):
-    """For each element, the (first time, last time) runs at which a match up to there can end."""
+    """For each element, the runs at which a match up to there can end."""
     reached = []
     for element in pattern:
         runs = runs_holding(element, baskets, gaps.window)
-        reached.append(
-            [r for r in runs if not reached or any(follows(r, b, gaps) for b in reached[-1])]
-        )
+        if reached:
+            runs = {
+                r._replace(origin=b.origin)
+                for r in runs
+                for b in reached[-1]
+                if follows(r, b, gaps)
+            }
+        else:
+            runs = [r for r in runs if r.end - r.begin <= gaps.max_span]
+            runs = [r for r in runs if r.first == 0 or not gaps.from_first]
+        reached.append(sorted(runs))
     return reached
 
 
@@ -109,7 +143,10 @@ def has_named_items(histories, groups, options):
     )
 
 
-def contains(container, pattern, groups):
+def contains(container, pattern, groups, from_first=False):
+    if from_first:
+        has_first = with_groups(container[0], groups).issuperset(pattern[0])
+        return has_first and contains(container[1:], pattern[1:], groups)
     rest = (with_groups(element, groups) for element in container)
     return all(any(basket.issuperset(element) for basket in rest) for element in pattern)
 
@@ -136,7 +173,9 @@ def mine(histories, groups=None, **options):
         p: count
         for p, count in found.items()
         if not any(
-            q != p and (kind == "maximal" or found[q] == count) and contains(q, p, groups)
+            q != p
+            and (kind == "maximal" or found[q] == count)
+            and contains(q, p, groups, options.get("from_first"))
             for q in largest_first
         )
     }
@@ -156,12 +195,15 @@ class Visit(NamedTuple):
     customer: int
     time: int
     items: set
+    place: int
     had: set  # the items of the customer's earlier baskets
 
 
 def visits_of(histories):
     return [
-        Visit(customer, time, items, set().union(*(earlier for _, earlier in baskets[:place])))
+        Visit(
+            customer, time, items, place, set().union(*(earlier for _, earlier in baskets[:place]))
+        )
         for customer, baskets in enumerate(histories)
         for place, (time, items) in enumerate(baskets)
     ]
@@ -198,7 +240,10 @@ def new_buyers(rule, histories, gaps, period_of, visits_with_appetites):
     exposed = [
         (v, appetite)
         for v, appetite in open_visits
-        if any(follows((v.time, v.time), run, gaps) for run in runs[v.customer])
+        if any(
+            follows(Run(v.time, v.time, v.place, v.place, v.time), run, gaps)
+            for run in runs[v.customer]
+        )
     ]
     expected = sum(min(1, appetite * rate(period_of(v.time))) for v, appetite in exposed)
     return sum(item in v.items for v, _ in exposed), expected

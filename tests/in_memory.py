@@ -86,7 +86,7 @@ class Run:
         self.histories = histories_of(histories, settings)
         self.vocabulary, self.query = plan_search(self.histories, settings)
         self.items = self.vocabulary.items.to_pylist()
-        with self.histories.blocks(self.vocabulary.items) as self.blocks:
+        with self.histories.blocks(self.vocabulary.items, self.query.timing) as self.blocks:
             self.counter = counter_for(self.histories, self.blocks, self.query, self.log)
 
     def search(self):

@@ -47,7 +47,16 @@ def some_of(**options):
     return st.fixed_dictionaries({}, optional=options)
 
 
-gaps = some_of(window=st.integers(0, 3), min_gap=st.integers(0, 2), max_gap=st.integers(3, 7))
+gaps = some_of(
+    window=st.integers(0, 3),
+    min_gap=st.integers(0, 2),
+    max_gap=st.integers(3, 7),
+    max_span=st.integers(3, 9),
+    max_skip=st.integers(0, 1),
+    from_first=st.just(True),
+)
+# The constraints that are lengths of time.
+SPANS = {"window", "min_gap", "max_gap", "max_span"}
 lengths = some_of(min_length=st.integers(1, 2), max_length=st.integers(2, 5))
 filters = some_of(
     no_repeats=st.just(True),

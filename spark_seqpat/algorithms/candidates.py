@@ -41,13 +41,19 @@ class Litemsets(NamedTuple):
 
 
 def apriori_generate(
-    slot: Slot, lattice: Lattice, litemsets: Litemsets, contiguous: bool = False, piece: int = 1000
+    slot: Slot,
+    lattice: Lattice,
+    litemsets: Litemsets,
+    contiguous: bool = False,
+    piece: int = 1000,
+    pairs: Ints | None = None,
 ) -> Iterator[Ints]:
     """Yield the slot's candidates, in pieces of about `piece` litemset numbers.
 
     These are the sequences for which deleting any one item leaves a known sequence. That implies
     the 1995 join and prune, and goes further: `a → b + c` is dropped if `a → b` is not frequent.
-    `contiguous` asks for GSP's weaker prune, which a maximum gap needs.
+    `contiguous` asks for GSP's weaker prune, which a maximum gap needs. `pairs` is given if
+    patterns begin in the first basket, and is as in `join`.
 
     The paper's example has five frequent 3-sequences:
 
@@ -71,12 +77,13 @@ def apriori_generate(
     index = litemsets.neighbours
     shorter = lattice.known(Slot(slot.length - 1, slot.size - 1))
     smaller = lattice.known(Slot(slot.length, slot.size - 1))
+    anchoring = pairs is not None, Slot(2, 2).no_rows() if pairs is None else pairs
     for parents, new_element in (shorter, True), (smaller, False):
         parent = 0
         while parent < len(parents):
             out = np.empty((piece // slot.length + index.items, slot.length), np.int32)
             parent, size = join(
-                parents, parent, new_element, shorter, smaller, index, contiguous, out
+                parents, parent, new_element, shorter, smaller, index, contiguous, *anchoring, out
             )
             if size:
                 yield out[:size].copy()

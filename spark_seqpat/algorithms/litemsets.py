@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from spark_seqpat.algorithms.spaces import Itemsets, Sequences
 from spark_seqpat.algorithms.support_counter import SupportCounter
 from spark_seqpat.algorithms.threshold import Threshold
 from spark_seqpat.algorithms.waves import ITEMS, Search, Wave
+from spark_seqpat.model.patterns import Patterns
+from spark_seqpat.model.ragged import Ragged
 
 PHASE = "litemset"
 
@@ -24,18 +27,36 @@ def litemset_phase(counter: SupportCounter, query: Query, min_count: int) -> Sea
     """
     item_freq = query.item_freq[query.item_freq >= min_count]
     items = np.arange(len(item_freq), dtype=np.int32).reshape(-1, 1)
-    threshold = Threshold(query, min_count)
-    itemsets = Search(Itemsets(query, Litemsets.of([items])), counter, threshold)
+    threshold = own_threshold = Threshold(query, min_count)
+    anywhere, pairs = counter, None
+    if query.timing.from_first:
+        # A later step may lie in any basket, so litemsets are counted in all of them. Those counts
+        # are not of patterns, and must not raise the threshold.
+        anywhere = replace(counter, timing=query.timing._replace(from_first=False))
+        own_threshold = Threshold(query, min_count, can_rise=False)
+    itemsets = Search(Itemsets(query, Litemsets.of([items])), anywhere, own_threshold)
     itemsets.keep(ITEMS, CountedRows(items, item_freq), PHASE)
     itemsets.count_waves(_sizes(itemsets), PHASE)
 
     found = itemsets.lattice.frequent
     litemsets = Litemsets.of([counted.rows for counted in found.values()])
-    sequences, first = Search(Sequences(query, litemsets), counter, threshold), 0
-    for slot, (_, freq) in found.items():
-        numbers = np.arange(first, first + len(freq), dtype=np.int32).reshape(-1, 1)
-        sequences.lattice.add_frequent(Slot(1, slot.size), CountedRows(numbers, freq))
-        first += len(freq)
+    freq = np.concatenate([counted.freq for counted in found.values()])
+    if query.timing.from_first:
+        freq = counter.count(
+            Patterns(litemsets.itemsets, Ragged.singletons(len(freq))), "first steps"
+        )
+        if query.max_length > 1:
+            later = anywhere.count_ordered(len(items), "later steps", min_count)
+            threshold.check(later.frequent, "sequence", 2)
+            pairs = later.rows
+    sequences = Search(Sequences(query, litemsets, pairs), counter, threshold)
+    for size in range(1, len(found) + 1):
+        numbers = np.flatnonzero(litemsets.itemsets.lengths == size).astype(np.int32)
+        counted = CountedRows(numbers.reshape(-1, 1), freq[numbers])
+        if query.timing.from_first:
+            sequences.keep(Slot(1, size), counted, "sequence")
+        else:
+            sequences.lattice.add_frequent(Slot(1, size), counted)
     return sequences
 
 

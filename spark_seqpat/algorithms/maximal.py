@@ -17,17 +17,22 @@ from spark_seqpat.model.timing import Timing
 BLOCK = 4_000_000
 
 
-def maximal_phase(frequent: Frequent, kind: str, groups: Ragged | None = None) -> Frequent:
+def maximal_phase(
+    frequent: Frequent, kind: str, groups: Ragged | None = None, from_first: bool = False
+) -> Frequent:
     """Keep the patterns that no other contains, or for `closed`, no other of the same freq.
 
     Every larger pattern is considered, and not only those with one more item. Under gaps and
     filters, the smallest pattern that contains this one may be several items larger.
+
+    Under `from_first`, a first step can be contained only in a first step. That customers began
+    with `a → b` does not say that any began with `b`.
     """
     patterns = frequent.patterns
     if kind == "all" or not len(patterns):
         return frequent
     tags = frequent.freq if kind == "closed" else np.zeros(len(patterns), np.int64)
-    matcher, nodes = Matcher.of(patterns, Timing())
+    matcher, nodes = Matcher.of(patterns, Timing(from_first=from_first))
     uncovered = np.full(matcher.trie.nodes, -1, np.int64)
     uncovered[nodes] = tags
     sizes = patterns.sizes

@@ -20,13 +20,19 @@ from spark_seqpat.model.ragged import Ints, Mask, Ragged
 
 @dataclass(frozen=True)
 class Sequences:
-    """The search space of the sequence phase, in which a row is a sequence of litemset numbers."""
+    """The search space of the sequence phase, in which a row is a sequence of litemset numbers.
+
+    Under `from_first`, `pairs` has the sequences of two items that are frequent from any basket.
+    """
 
     query: Query
     litemsets: Litemsets
+    pairs: Ints | None = None
 
     def candidates(self, slot: Slot, lattice: Lattice, piece: int) -> Iterator[Ints]:
-        for rows in apriori_generate(slot, lattice, self.litemsets, self._contiguous, piece):
+        for rows in apriori_generate(
+            slot, lattice, self.litemsets, self._contiguous, piece, self.pairs
+        ):
             yield rows[self.allowed(rows)] if self._forbids_repeats else rows
 
     def allowed(self, rows: Ints) -> Mask:
@@ -53,7 +59,7 @@ class Sequences:
 
     @property
     def _contiguous(self) -> bool:
-        return self.query.timing.has_max_gap
+        return self.query.timing.needs_every_step
 
     @property
     def _forbids_repeats(self) -> bool:

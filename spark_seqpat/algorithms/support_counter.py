@@ -111,7 +111,11 @@ class SupportCounter:
         if pairs is None or min_count < least or pairs.frequent > self.limit:
             shape = arguments[0], arguments[0]
             pairs = self._sieved(step, kernel, arguments, min_count)
-            pairs = pairs or self._pairs(step, kernel, arguments, shape, min_count)
+            if pairs is None:
+                pairs = self._pairs(step, kernel, arguments, shape, min_count)
+                is_rough = self.timing.window and self.timing.counts_baskets
+                if is_rough and kernel is count_ordered and pairs.frequent <= self.limit:
+                    pairs = self._recounted(pairs, shape[0], step.phase, kernel, min_count)
             self._item_pairs[kernel] = min_count, pairs
             return pairs
         kept = np.flatnonzero(pairs.freq >= min_count)
@@ -134,11 +138,17 @@ class SupportCounter:
         likely = self._pairs(sieve, kernel, (*arguments, waived), (items, items), min_count - half)
         if likely.frequent > self.limit:
             return None
+        return self._recounted(likely, items, step.phase, kernel, min_count)
+
+    def _recounted(
+        self, likely: Pairs, items: int, phase: str, kernel: Kernel, min_count: int
+    ) -> Pairs:
+        """Count exactly the pairs that a pass of this kernel has not ruled out."""
         rows = Ragged.of_matrices([likely.rows])
         candidates = Patterns(Ragged.singletons(items), rows)
         if kernel is count_together:
             candidates = Patterns(rows, Ragged.singletons(len(rows)))
-        freq = self.count(candidates, step.phase, min_count)
+        freq = self.count(candidates, phase, min_count)
         return Pairs(
             likely.rows[freq > 0], freq[freq > 0], likely.candidates, int((freq > 0).sum())
         )

@@ -26,14 +26,14 @@ class Threshold:
     `min_count` starts as given, and rises during a top-k search.
     """
 
-    def __init__(self, query: Query, min_count: int) -> None:
-        self.min_count, self._query = min_count, query
+    def __init__(self, query: Query, min_count: int, can_rise: bool = True) -> None:
+        self.min_count, self._query, self._can_rise = min_count, query, can_rise
         self._best = np.empty(0, np.int64)
         self._cause: str | None = None
 
     def raise_for(self, found: Frequent) -> None:
         """In a top-k search, raise the minimum count to the K-th best freq found so far."""
-        if k := self._query.settings.top_k:
+        if self._can_rise and (k := self._query.settings.top_k):
             wanted = found.freq[self._query.wanted(found.patterns)]
             self._best = np.sort(np.concatenate([self._best, wanted]))[-k:]
             if len(self._best) == k:

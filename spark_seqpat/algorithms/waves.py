@@ -198,7 +198,8 @@ class Search:
 
     def _count_item_pairs(self, phase: str) -> Outcome:
         """Count all pairs of items straight from the histories. They are too many to list."""
-        items, min_count = len(self.lattice.known(ITEMS)), self.threshold.min_count
+        min_count = self.threshold.min_count
+        items = int(np.count_nonzero(self.query.item_freq >= min_count))
         pairs = self.space.count_item_pairs(self.counter, items, phase, min_count)
         self.threshold.check(pairs.frequent, phase, self.space.pattern_length(ITEM_PAIRS))
         allowed = np.flatnonzero(self.space.allowed(pairs.rows))

@@ -13,7 +13,7 @@ from spark_seqpat.model.list_options import ListOptions
 from spark_seqpat.model.options import Group, Options, declare
 from spark_seqpat.model.passes import Progress
 from spark_seqpat.model.reading_options import Extras, ReadingOptions
-from spark_seqpat.model.settings import MatchingOptions, Settings
+from spark_seqpat.model.settings import Constraints, MatchingOptions, Settings
 from spark_seqpat.model.timing import Duration, Moment
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 Keywords = ParamSpec("Keywords")
 A = TypeVar("A")
 B = TypeVar("B")
+C = TypeVar("C")
 R = TypeVar("R")
 
 
@@ -57,6 +58,24 @@ class _Search(_Products, Settings):
 class MineArguments(_Search):
     output: str | PathLike[str] | None = declare("DIR", "Save the result here.", Group.OUTPUT)
     overwrite: bool = declare(None, "Replace an earlier run's output.", Group.OUTPUT, default=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MatchArguments(Constraints):
+    since: Moment | None = declare(
+        "TIME", "From this time on, in place of the result's period.", Group.ROWS
+    )
+    until: Moment | None = declare(
+        "TIME", "Before this time, in place of the result's period.", Group.ROWS
+    )
+    stalled_at: int | None = declare(
+        "N", "Those who took this many steps of the one pattern, and not the next.", Group.CUSTOMERS
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExplainArguments(MatchArguments):
+    customers: int = declare("N", "How many customers to show.", Group.CUSTOMERS, default=3)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,6 +122,9 @@ class Takes(Generic[Keywords]):
 
     @overload
     def __call__(self, f: Callable[[A, B], R]) -> Callable[Concatenate[A, B, Keywords], R]: ...
+
+    @overload
+    def __call__(self, f: Callable[[A, B, C], R]) -> Callable[..., R]: ...
 
     def __call__(self, f: Any) -> Any:
         signature, declared = inspect.signature(f), inspect.signature(self.arguments).parameters

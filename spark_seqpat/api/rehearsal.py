@@ -60,7 +60,9 @@ def rehearse() -> None:
         # One customer who has a very long history is searched by other kernels.
         times = pa.array(np.arange(max(pairs.LONG, walk.LONG) + 1) * 1_000_000, rows["time"].type)
         robot = rows.take(np.zeros(len(times), np.int64)).set_column(1, "time", times)
-        _analyse(pa.concat_tables([rows, robot]), {"max_gap": "30d", "max_length": 3})
+        _analyse(
+            pa.concat_tables([rows, robot]), {"max_gap": "30d", "max_length": 3, "from_first": True}
+        )
 
 
 def _analyse(rows: pa.Table, search: dict[str, Any]) -> None:

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from os import PathLike
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import unquote
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 
-from spark_seqpat.api.arguments import PredictArguments, Takes
+from spark_seqpat.api.arguments import ExplainArguments, MatchArguments, PredictArguments, Takes
 from spark_seqpat.api.conversions import Table, as_frame
 from spark_seqpat.api.prepare import Events, PreparedHistories, histories_of, opened
 from spark_seqpat.columns.cells import plain_name
@@ -26,7 +26,7 @@ from spark_seqpat.model.errors import UsageError
 from spark_seqpat.model.naming import option
 from spark_seqpat.model.notices import warn
 from spark_seqpat.model.result_tables import Tables
-from spark_seqpat.model.settings import Settings
+from spark_seqpat.model.settings import Constraints, Settings
 from spark_seqpat.model.timing import Moment
 from spark_seqpat.report.findings import finding_sentences, findings_table, warn_if_overstated
 from spark_seqpat.report.page import notebook_html, report_html
@@ -36,6 +36,7 @@ from spark_seqpat.results.folder import ResultFolder, load_result
 from spark_seqpat.storage.file_system import Files
 
 Period = tuple[Moment | None, Moment | None]
+Asked = TypeVar("Asked", bound=MatchArguments)
 
 
 class Result:
@@ -111,41 +112,31 @@ class Result:
             )
         return offers
 
+    @Takes(MatchArguments)
     def match(
-        self,
-        df: Events,
-        patterns: str | Sequence[str] | None = None,
-        *,
-        since: Moment | None = None,
-        until: Moment | None = None,
-        stalled_at: int | None = None,
+        self, df: Events, patterns: str | Sequence[str] | None = None, **given: Any
     ) -> DataFrame:
-        """One row per customer and pattern that they support, with the times of the earliest match.
-
-        `patterns` are ids or texts such as "a + b -> c", of any items; by default, all of this
-        result's. `since` and `until` replace the result's own period. With `stalled_at=2`, the rows
-        are those of the customers who took the one pattern's first two steps, and not its third.
-        """
+        """Return a row for each customer and pattern that they support."""
         names = [patterns] if isinstance(patterns, str) else patterns
-        period = period_to_match(self.tables, since, until)
-        with self._matching(df, names, period, stalled_at) as (histories, _, wanted):
+        with self._matching(df, names, self._asked(MatchArguments, given)) as (
+            histories,
+            _,
+            wanted,
+        ):
             matches: DataFrame = match(histories, wanted)
         return matches
 
-    def explain(
-        self,
-        df: Events,
-        pattern: str,
-        *,
-        customers: int = 3,
-        since: Moment | None = None,
-        until: Moment | None = None,
-        stalled_at: int | None = None,
-    ) -> Explanation:
+    @Takes(ExplainArguments)
+    def explain(self, df: Events, pattern: str, **given: Any) -> Explanation:
         """The baskets of the first `customers` that `match` would list, with the match marked."""
-        period = period_to_match(self.tables, since, until)
-        with self._matching(df, [pattern], period, stalled_at, labelled=True) as found:
-            return explain(*found, customers)
+        asked = self._asked(ExplainArguments, given)
+        with self._matching(df, [pattern], asked, labelled=True) as found:
+            return explain(*found, asked.customers)
+
+    def _asked(self, kind: type[Asked], given: dict[str, Any]) -> Asked:
+        """Return the arguments. A constraint that is not given is the result's own."""
+        own = self.tables.settings.only(Constraints).as_json()
+        return kind.of(own | {name: value for name, value in given.items() if value is not None})
 
     def _histories(
         self, df: Events, period: Period, labelled: bool = True
@@ -164,16 +155,16 @@ class Result:
         self,
         df: Events,
         names: Sequence[str] | None,
-        period: Period,
-        stalled_at: int | None,
+        asked: MatchArguments,
         labelled: bool = False,
     ) -> Iterator[tuple[Histories, Named, Wanted]]:
         """Labels cost time, so they are read only if asked for, or to find an item by its name."""
         named = patterns_of(self.tables) if names is None else found_in(self.tables, names)
+        period = period_to_match(self.tables, asked.since, asked.until)
         with self._histories(df, period, labelled or not named) as histories:
             named = named or patterns_in(histories, names or (), self.tables)
-            timing = self.tables.settings.timing(histories.clock.instants)
-            yield histories, named, Wanted.of(named, timing, stalled_at)
+            timing = asked.timing(histories.clock.instants)
+            yield histories, named, Wanted.of(named, timing, asked.stalled_at)
 
     def _with_surprise(self, table: pa.Table) -> DataFrame:
         warn_if_overstated(self.tables)

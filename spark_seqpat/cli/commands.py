@@ -22,8 +22,7 @@ from spark_seqpat.cli.flags import (
     panel,
 )
 from spark_seqpat.cli.terminal import say
-from spark_seqpat.model.options import Bears, Declaration, Group
-from spark_seqpat.model.reading_options import ReadingOptions
+from spark_seqpat.model.options import Declaration, Group
 
 MINING = arguments.MineArguments.declarations()
 OVERWRITE = {"overwrite": MINING["overwrite"]}
@@ -166,24 +165,17 @@ def predict(result: str, **given: Any) -> None:
     run_predict(result, with_config(given, SHARED_KEYS))
 
 
-CUSTOMERS = panel(
-    Group.CUSTOMERS,
-    stalled_at=("N", "Those who took this many steps, and not the next."),
-    customers=("N", "How many to show. Default: 3."),
-)
-PERIOD = {name: MINING[name] for name in ReadingOptions.names(Bears.PERIOD)}
-
-
 @click.command()
 @click.argument("result")
 @click.argument("input", nargs=-1)
 @click.argument("pattern")
-@flags(CUSTOMERS, PERIOD, ROWS_OUT, OVERWRITE, FILES, MINING_CONFIG, SPARK)
+@flags(arguments.ExplainArguments.declarations(), ROWS_OUT, OVERWRITE, FILES, MINING_CONFIG, SPARK)
 @output_format
 def explain(result: str, pattern: str, **given: Any) -> None:
     """Show a few customers' baskets, with a pattern's match marked.
 
-    PATTERN is a pattern's id or text, or items as in 'a + b -> c'.
+    PATTERN is a pattern's id or text, or items as in 'a + b -> c | d'. A time constraint that you
+    give replaces the result's.
 
     \b
     seqpat explain result sales/ 'foundation -> walls -> roof'

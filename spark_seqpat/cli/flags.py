@@ -16,7 +16,12 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 SHOWN = 20
 # A user who gives such a value twice means both, so the second must not quietly replace the first.
 _ONCE = ("COL", "COLS", "SQL", "ITEM", "ITEMS", "FILE", "RESULT")
-_NUMBERS = {"N": click.IntRange(min=1), "SEED": click.IntRange(0), "TIMES": click.FloatRange(0)}
+_NUMBERS = {
+    "N": click.IntRange(min=1),
+    "K": click.IntRange(0),
+    "SEED": click.IntRange(0),
+    "TIMES": click.FloatRange(0),
+}
 
 
 def panel(group: Group, **named: tuple[str | None, str]) -> dict[str, Declaration]:

@@ -93,7 +93,7 @@ class Cohorts:
         (block, every), (_, periods, bands) = baskets.whole(), self.shape
         cohorts = np.zeros(len(block.times), np.int64)
         if self.segments is not None:
-            plain = replace(self.view, taxonomy=None).apply(stored)
+            plain = replace(self.view, taxonomy=None, choices=None).apply(stored)
             bought = np.bincount(plain.owners, plain.contents.lengths, len(plain.customers))
             band = _band(bought, ITEM_BANDS) * _SIDE + _band(np.diff(block.histories), BASKET_BANDS)
             segment = pc.index_in(_segment_of(self.view, stored), self.segments).fill_null(0)
@@ -115,7 +115,7 @@ def _band(counts: Ints, per_doubling: int) -> Ints:
 
 def _segment_of(view: View, stored: Baskets) -> pa.Array:
     """Return each customer's segment: that of their latest row which has one."""
-    rows = replace(view, basket=None, taxonomy=None).apply(stored)
+    rows = replace(view, basket=None, taxonomy=None, choices=None).apply(stored)
     assert rows.segments is not None
     having = np.flatnonzero(rows.segments.is_valid().to_numpy(zero_copy_only=False))
     latest = np.full(len(rows.customers), -1)

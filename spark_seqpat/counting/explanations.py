@@ -8,14 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spark_seqpat.counting.matches import Wanted
+from spark_seqpat.counting.matches import STATUSES, Wanted
 from spark_seqpat.counting.named_patterns import Named
 from spark_seqpat.histories.baskets import Baskets
 from spark_seqpat.histories.seam import Histories
 from spark_seqpat.histories.view import View
 from spark_seqpat.model.ids import places_in
-from spark_seqpat.model.patterns import Patterns
-from spark_seqpat.model.vocabulary import Vocabulary
 
 
 class Basket(NamedTuple):
@@ -32,30 +30,36 @@ class Basket(NamedTuple):
 
 
 class Explanation(NamedTuple):
-    """A pattern's text and freq, and the id and baskets of a few customers who match it."""
+    """A pattern's text and freq, and the id and baskets of a few customers who match it.
+
+    With `stalled_at`, `freq` counts those who stalled. `statuses` then has their number for each
+    status, and `status_of` has the status of each customer in `histories`.
+    """
 
     pattern: str
     freq: int
     histories: list[tuple[Any, list[Basket]]]
+    statuses: dict[str, int]
+    status_of: dict[Any, str]
 
 
 def explain(histories: Histories, named: Named, wanted: Wanted, most: int) -> Explanation:
     """Explain one pattern with the baskets of `most` customers: the matching ones of lowest id."""
-    histories.census.size.account.require_rows()
-    split = partial(_explain_bucket, histories.view, *named, wanted, most)
+    (size := histories.census.size).account.require_rows()
+    split = partial(_explain_bucket, histories.view, named, wanted, most, size.last_time)
     (explanation,) = histories.store.exchange(split, partial(_first_customers, most))
     return explanation
 
 
 def _explain_bucket(
     view: View,
-    vocabulary: Vocabulary,
-    pattern: Patterns,
+    named: Named,
     wanted: Wanted,
     most: int,
+    log_end: int,
     stored: Baskets,
 ) -> Iterator[tuple[int, Explanation]]:
-    block, baskets = view.block(vocabulary.items, stored), view.apply(stored)
+    (vocabulary, pattern, choices), (baskets, block) = named, wanted.seen(view, stored)
     runs: dict[int, list[list[int]]] = {}
     for found in wanted.matches(block):
         times = block.times[found.runs[:, ::-1]].tolist()
@@ -63,30 +67,51 @@ def _explain_bucket(
     ids, elements = baskets.customers.to_pylist(), pattern.litemsets.take(pattern.sequences.values)
     items = baskets.items["item"].combine_chunks()
     codes, labels = places_in(items, vocabulary.items), vocabulary.labels.to_pylist()
-    rows = zip(codes.tolist(), *baskets.items.to_pydict().values(), strict=True)
-    names = [(c, labels[c] if c >= 0 else label or str(item)) for c, item, label in rows]
+    # A choice is never shown itself. In its place, those of its items that were bought are marked.
+    serves = [{code} for code in range(len(labels))]
+    for code, groups in enumerate(choices["groups"] if choices else ()):
+        serves[code] |= set(places_in(groups.values, vocabulary.items).tolist())
+    real = len(choices) if choices else len(labels)
 
     def marked(basket: int, match: list[list[int]]) -> Basket:
         time = baskets.times[basket].as_py()
-        bought = sorted({names[i] for i in baskets.contents[basket]})
+        entries = baskets.contents[basket]
+        rows = zip(codes[entries], *baskets.items.take(entries).to_pydict().values(), strict=True)
+        bought = sorted(
+            {(c, labels[c] if c >= 0 else label or str(i)) for c, i, label in rows if c < real}
+        )
         step = next((i for i, (begin, end) in enumerate(match) if begin <= time <= end), None)
-        needed = () if step is None else elements[step].tolist()
+        wanted_here = set() if step is None else set(elements[step].tolist())
+        needed = {code for code in range(real) if serves[code] & wanted_here}
         matched = [name for code, name in bought if code in needed]
         others = [name for code, name in bought if code not in needed]
         number = step + 1 if matched and step is not None else None
         return Basket(view.basket_clock.spell(time), number, matched, others)
 
+    firsts = sorted(runs, key=lambda history: _by_id(ids[history]))[:most]
     shown = [
         (ids[h], [marked(int(b), runs[h]) for b in np.flatnonzero(baskets.owners == h)])
-        for h in sorted(runs, key=lambda history: _by_id(ids[history]))[:most]
+        for h in firsts
     ]
-    yield 0, Explanation(vocabulary.texts(pattern)[0].as_py(), len(runs), shown)
+    counts, status_of = {}, {}
+    if wanted.not_taken:
+        statuses = wanted.statuses(block, log_end)
+        counts = dict(
+            zip(STATUSES, np.bincount(statuses[[*runs]], minlength=3).tolist(), strict=True)
+        )
+        status_of = {ids[history]: STATUSES[statuses[history]] for history in firsts}
+    yield 0, Explanation(vocabulary.texts(pattern)[0].as_py(), len(runs), shown, counts, status_of)
 
 
 def _first_customers(most: int, parts: Iterable[Explanation]) -> Explanation:
     parts = list(parts)
     shown = sorted((h for part in parts for h in part.histories), key=lambda h: _by_id(h[0]))
-    return Explanation(parts[0].pattern, sum(part.freq for part in parts), shown[:most])
+    counts = {name: sum(part.statuses[name] for part in parts) for name in parts[0].statuses}
+    known = {customer: status for part in parts for customer, status in part.status_of.items()}
+    status_of = {customer: known[customer] for customer, _ in shown[:most] if known}
+    return Explanation(
+        parts[0].pattern, sum(p.freq for p in parts), shown[:most], counts, status_of
+    )
 
 
 def _by_id(customer: Any) -> tuple[bool, Any]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -61,9 +61,10 @@ def count_patterns(
     log: PassLog,
 ) -> PatternCounts:
     """Return a row for each pattern, segment and period, in that order."""
-    size, (vocabulary, patterns) = histories.census.size, named
+    size, (vocabulary, patterns, choices) = histories.census.size, named
     size.account.require_rows()
     cohorts = Cohorts.of(histories, extras.by, period)
+    cohorts = replace(cohorts, view=replace(cohorts.view, choices=choices))
     if (rows := len(patterns) * cohorts.groups) > MOST_ROWS:
         raise LimitError(
             f"{len(patterns):,} patterns in {cohorts.groups:,} segments and periods make {rows:,} "

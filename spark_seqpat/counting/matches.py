@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -13,14 +14,17 @@ from spark_seqpat.counting.named_patterns import Named
 from spark_seqpat.histories.baskets import Baskets
 from spark_seqpat.histories.seam import Frame, Histories
 from spark_seqpat.histories.view import View
-from spark_seqpat.kernels.walk import Found, find
+from spark_seqpat.kernels.walk import Found, can_go_on, find
 from spark_seqpat.model.block import Block
 from spark_seqpat.model.errors import UsageError
 from spark_seqpat.model.matcher import Selection
 from spark_seqpat.model.naming import option
 from spark_seqpat.model.patterns import Patterns
 from spark_seqpat.model.ragged import Ints, Ragged, starts_of
-from spark_seqpat.model.timing import Timing
+from spark_seqpat.model.timing import FOREVER, Timing
+
+# Why a customer has not taken the next step. docs/counting.md defines each.
+STATUSES = "together", "waiting", "stalled"
 
 
 class Wanted(NamedTuple):
@@ -36,6 +40,8 @@ class Wanted(NamedTuple):
     lengths: Ints  # by pattern: the steps that are taken
     ids: pa.Array
     texts: pa.Array
+    choices: pa.Table | None  # as in `Named`
+    next_items: Ints  # the items of the step that is not taken
 
     @classmethod
     def of(cls, named: Named, timing: Timing, stalled_at: int | None = None) -> Wanted:
@@ -44,8 +50,8 @@ class Wanted(NamedTuple):
         With `stalled_at`, there must be one pattern. Those customers are then wanted who took that
         many of its steps, but not the next.
         """
-        vocabulary, patterns = named
-        taken, further = patterns, None
+        vocabulary, patterns, choices = named
+        taken, further, next_items = patterns, None, np.empty(0, np.int32)
         if stalled_at is not None:
             if len(patterns) != 1 or stalled_at not in range(1, int(patterns.lengths[0])):
                 raise UsageError(
@@ -57,8 +63,37 @@ class Wanted(NamedTuple):
                 for steps in (stalled_at, stalled_at + 1)
             )
             further = Selection.of(longer, timing)
+            next_items = patterns.litemsets[patterns.sequences[0][stalled_at]]
         names = vocabulary.ids(patterns), vocabulary.texts(patterns)
-        return cls(Selection.of(taken, timing), further, vocabulary.items, taken.lengths, *names)
+        return cls(
+            Selection.of(taken, timing),
+            further,
+            vocabulary.items,
+            taken.lengths,
+            *names,
+            choices,
+            next_items,
+        )
+
+    def seen(self, view: View, stored: Baskets) -> tuple[Baskets, Block]:
+        """Return a bucket's baskets as the view sees them, and as a block of the wanted items."""
+        baskets = replace(view, choices=self.choices).apply(stored)
+        return baskets, baskets.coded(self.items, self.taken.matcher.timing.counts_baskets)
+
+    def statuses(self, block: Block, log_end: int) -> Ints:
+        """Return, for each history that stalled, the place of its status in `STATUSES`."""
+        timing, statuses = self.taken.matcher.timing, np.full(len(block.histories), 2)
+        if min(timing.max_gap, timing.max_span) < FOREVER:
+            # Their time is up only once that of their latest match is. A basket that comes after
+            # the log's end is at least one unit later.
+            for histories, _, runs in find(block, self.taken, trace=2, latest=True):
+                now = np.full(len(histories), min(log_end + 1, FOREVER))
+                statuses[histories[can_go_on(block, histories, runs, now, timing)]] = 1
+        bought_before = [starts_of(block.items == item)[block.baskets] for item in self.next_items]
+        for histories, _, runs in find(block, self.taken, trace=1):
+            has = (before[runs[:, 0, 1] + 1] > before[runs[:, 0, 0]] for before in bought_before)
+            statuses[histories[np.all([*has], axis=0)]] = 0
+        return statuses
 
     def matches(self, block: Block) -> Iterator[Found]:
         """Yield the earliest matches, with every step traced."""
@@ -71,19 +106,25 @@ class Wanted(NamedTuple):
 
 def match(histories: Histories, wanted: Wanted) -> Frame:
     """Return a row for each customer and pattern that they support."""
-    histories.census.size.account.require_rows()
+    (size := histories.census.size).account.require_rows()
     times = pa.list_(histories.clock.arrow_type)
     columns = {"pattern_id": pa.string(), "pattern": pa.string(), "begins": times, "times": times}
+    columns |= {"status": pa.string()} if wanted.not_taken else {}
     schema = pa.schema({"customer": histories.store.customer_type, **columns})
-    return histories.store.rows(partial(_match_rows, histories.view, wanted), schema)
+    return histories.store.rows(
+        partial(_match_rows, histories.view, wanted, size.last_time), schema
+    )
 
 
 def _match_rows(
-    view: View, wanted: Wanted, baskets: Baskets, _: pa.Table | None
+    view: View, wanted: Wanted, log_end: int, baskets: Baskets, _: pa.Table | None
 ) -> Iterator[pa.RecordBatch]:
     """Yield the rows of `match` for one bucket."""
-    block, longest = view.block(wanted.items, baskets), int(wanted.lengths.max(initial=1))
+    block, longest = wanted.seen(view, baskets)[1], int(wanted.lengths.max(initial=1))
     times = pa.array(block.times).cast(view.basket_clock.arrow_type)
+    statuses = (
+        pa.array(STATUSES).take(wanted.statuses(block, log_end)) if wanted.not_taken else None
+    )
     for found in wanted.matches(block):
         lengths = wanted.lengths[found.patterns]
         # Runs are traced from the last element back.
@@ -96,5 +137,6 @@ def _match_rows(
                 "pattern": wanted.texts.take(found.patterns).cast(pa.string()),
                 "begins": pa.ListArray.from_arrays(starts, times.take(runs[:, 0])),
                 "times": pa.ListArray.from_arrays(starts, times.take(runs[:, 1])),
+                **({} if statuses is None else {"status": statuses.take(found.histories)}),
             }
         )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import re
+import json
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -11,24 +11,27 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from spark_seqpat.counting.grammar import Steps, parse_pattern
 from spark_seqpat.histories.seam import Histories
 from spark_seqpat.kernels.grouping import numbered
 from spark_seqpat.model.errors import UsageError
 from spark_seqpat.model.ids import as_ids, id_keys, places_in
 from spark_seqpat.model.lookup import ItemLookup
 from spark_seqpat.model.patterns import Patterns
-from spark_seqpat.model.ragged import Ragged, starts_of
-from spark_seqpat.model.result_tables import AND, THEN, Tables, lengths_of
+from spark_seqpat.model.ragged import starts_of
+from spark_seqpat.model.result_tables import Tables, lengths_of
 from spark_seqpat.model.vocabulary import Vocabulary, with_other_items
-
-Steps = list[list[int]]
 
 
 class Named(NamedTuple):
-    """Distinct patterns, and the items that their codes stand for."""
+    """Distinct patterns, and the items that their codes stand for.
+
+    A choice such as `a | b` is a made-up item, which `choices` defines as `View` takes it.
+    """
 
     vocabulary: Vocabulary
     patterns: Patterns
+    choices: pa.Table | None = None
 
 
 def patterns_of(result: Tables) -> Named:
@@ -73,7 +76,7 @@ def typed_patterns(
     `a + b -> c`. If there is a result, `items` must begin with its items, so that the codes agree.
     """
     lookup = ItemLookup(items, taxonomy)
-    patterns = [(result and _stored(result, n.strip())) or _typed(lookup, n) for n in names]
+    patterns = [(result and _stored(result, n.strip())) or parse_pattern(lookup, n) for n in names]
     return _named(patterns, items)
 
 
@@ -88,15 +91,38 @@ def listed_patterns(sequences: pa.Array, histories: Histories) -> Named:
     rows = known.take(pa.array(places, mask=places < 0))
     items = pa.table({"item": ids, "freq": rows["freq"].fill_null(0), "label": rows["label"]})
     steps = iter(np.split(codes, starts_of(sizes)[1:-1]))
-    return _named([[next(steps).tolist() for _ in range(length)] for length in lengths], items)
+    return _named([[[(c,) for c in next(steps)] for _ in range(n)] for n in lengths], items)
 
 
 def _named(patterns: list[Steps], items: pa.Table) -> Named:
     """Keep each pattern once, and only the items that are in use."""
-    listed = Patterns.of(dict.fromkeys(tuple(tuple(sorted(set(e))) for e in p) for p in patterns))
-    used, codes = np.unique(listed.litemsets.values, return_inverse=True)
-    litemsets = Ragged(listed.litemsets.starts, codes.astype(np.int32))
-    return Named(Vocabulary.labelled(items.take(used)), Patterns(litemsets, listed.sequences))
+    needed = sorted({choice for pattern in patterns for step in pattern for choice in step})
+    used = np.unique([code for choice in needed for code in choice]).astype(np.int64)
+    vocabulary, choices = Vocabulary.labelled(items.take(used)), None
+    codes = {(code,): place for place, code in enumerate(used.tolist())}
+    if several := [choice for choice in needed if len(choice) > 1]:
+        members = [[codes[(code,)] for code in choice] for choice in several]
+        vocabulary, choices = _with_choices(vocabulary, members)
+        codes |= {choice: len(used) + number for number, choice in enumerate(several)}
+    distinct = dict.fromkeys(
+        tuple(tuple(sorted({codes[c] for c in e})) for e in p) for p in patterns
+    )
+    return Named(vocabulary, Patterns.of(distinct), choices)
+
+
+def _with_choices(vocabulary: Vocabulary, members: list[list[int]]) -> tuple[Vocabulary, pa.Table]:
+    """Add an item for each list of codes. Return the vocabulary, and the `choices` of `Named`."""
+    ids, labels = [*map(str, vocabulary.items.to_pylist())], vocabulary.labels.to_pylist()
+    # A real id never begins with a space.
+    made_up = [" " + json.dumps(sorted(ids[code] for code in codes)) for codes in members]
+    names = [" | ".join(sorted(labels[code] for code in codes)) for codes in members]
+    freq = [*vocabulary.freq, *[0] * len(members)]
+    groups = [
+        [item for item, codes in zip(made_up, members, strict=True) if code in codes]
+        for code in range(len(ids))
+    ]
+    table = pa.table({"item": ids + made_up, "freq": freq, "label": labels + names})
+    return Vocabulary(table), pa.table({"item": ids, "groups": groups})
 
 
 def _stored(tables: Tables, name: str) -> Steps | None:
@@ -107,31 +133,6 @@ def _stored(tables: Tables, name: str) -> Steps | None:
                 row: dict[str, Any] = table.slice(place, 1).to_pylist()[0]
                 elements = row.get("sequence") or [*row["antecedent"], row["consequent"]]
                 items = tables.items["item"].combine_chunks()
-                return [places_in(pa.array(e, items.type), items).tolist() for e in elements]
+                codes = (places_in(pa.array(e, items.type), items).tolist() for e in elements)
+                return [[(code,) for code in step] for step in codes]
     return None
-
-
-def _typed(lookup: ItemLookup, name: str) -> Steps:
-    """Return the item codes of a pattern that is written as `a + b -> c` or `a b|c`."""
-
-    def codes(text: str, separators: Sequence[str]) -> list[int] | None:
-        """Read the text as one item, or failing that split it at a separator and read the parts."""
-        if (code := lookup.find(text, "In the pattern")) is not None:
-            return [code]
-        for separator in separators:
-            parts = [part for part in text.split(separator) if part.strip()]
-            found = [codes(part, separators) for part in parts] if len(parts) > 1 else [None]
-            if None not in found:
-                return [code for part in found for code in part or ()]
-        return None
-
-    elements = []
-    for text in re.split(rf"{THEN.strip()}|->|\|", name):
-        if (element := codes(text, [AND, ",", " "])) is None:
-            unknown = next(part for part in text.split(AND) if not codes(part, [",", " "]))
-            raise UsageError(
-                f"In the pattern: {lookup.not_found(unknown, 'item of the log')} "
-                "Give a pattern's id, or write it as in 'a + b -> c'."
-            )
-        elements.append(element)
-    return elements

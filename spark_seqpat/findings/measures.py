@@ -96,7 +96,7 @@ class Measurer:
         antecedent_freq, consequent_freq, reverse_freq = counts[:, is_kept]
         tested, new_buyers, expected = Surprise._make(column[is_kept] for column in surprise)
         confidence = freq / antecedent_freq
-        lift = confidence * customers / consequent_freq
+        lift = confidence * customers / np.maximum(consequent_freq, 1)
         waits = self._wait_quartiles(patterns, freq) / self.time_unit
         columns = {
             "antecedent": vocabulary.sequences(patterns.without_last()),
@@ -104,7 +104,7 @@ class Measurer:
             "freq": freq,
             "support": freq / customers,
             "confidence": confidence,
-            "lift": pa.array(lift, mask=np.full(len(freq), self.counter.timing.has_max_gap)),
+            "lift": pa.array(lift, mask=np.full(len(freq), self.counter.timing.is_limited)),
             "reverse_freq": reverse_freq,
             "repurchase": patterns.repeats_at_end(),
             "wait_p25": waits[:, 0],

@@ -47,6 +47,7 @@ def links_and_rules(mined: Mined, measurer: Measurer) -> tuple[pa.Table | None, 
             Patterns(items, items.followed_by(pairs.patterns.sequences)),
             np.append(mined.query.item_freq[: mined.items], pairs.freq),
         )
+        known = pairs if mined.query.timing.from_first else known
         measured = measurer.measure(pairs, known, "links")
         possible = _possible(mined, Patterns(items, items))
         links = _findings_first(

@@ -67,12 +67,12 @@ def count_new_buyers(
     block, timing = visits.block, antecedents.timing
     sums, is_first = np.zeros((len(rules.consequents), 2), np.int64), first_purchases(block)
     appetites, periods = _appetites(block, is_first, weights), visits.periods
-    reach = beyond(block, timing.min_gap), beyond(block, timing.max_gap)
-    # Without a maximum gap, the earliest match exposes every basket that any match does.
-    most = (np.diff(rules.starts) > 0) * (EVERY_ENDING if timing.has_max_gap else 1)
+    past_min_gap = beyond(block, timing.min_gap)
+    # Unless a step can come too late, the earliest match exposes every basket that any match does.
+    most = (np.diff(rules.starts) > 0) * (EVERY_ENDING if timing.is_limited else 1)
     for hits in walk(block, antecedents, endings=most.astype(np.int32)):
         history, endings = hits.first_history, hits.endings
-        _sweep(block, is_first, appetites, periods, history, endings, *reach, rules, sums)
+        _sweep(block, is_first, appetites, periods, history, endings, past_min_gap, rules, sums)
     yield Counts.of_dense(sums.ravel())
 
 
@@ -134,15 +134,14 @@ def _sweep(
     history: int,
     endings: Ints,
     past_min_gap: Ints,
-    past_max_gap: Ints,
     rules: Expectations,
     sums: Ints,
 ) -> None:
     """Add to `sums`, which has a row for each rule, what the histories of these endings give.
 
     `endings` are the antecedents' matches, as `Hits` lists them, in the histories from `history`
-    on. `past_min_gap` and `past_max_gap` give, by basket, the first basket that is late enough and
-    the first that is too late to follow it. So each ending exposes a run of baskets.
+    on. `past_min_gap` gives, by basket, the first basket that is late enough to follow it. So each
+    ending exposes a run of baskets.
 
     Each history is read backwards, so `bought` and `expected` hold each target's sums from the
     current basket to the end. The sum over the baskets `low:high` is the sum from `low` less the
@@ -165,7 +164,7 @@ def _sweep(
         width = 0
         while ending < len(endings) and endings[ending, 1] < stop:
             node = endings[ending, 0]
-            low, high = past_min_gap[endings[ending, 2]], past_max_gap[endings[ending, 1]]
+            low, high = past_min_gap[endings[ending, 1]], endings[ending, 2]
             ending += 1
             if low >= high:
                 continue

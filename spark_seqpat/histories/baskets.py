@@ -146,12 +146,14 @@ class Baskets:
         baskets, entries = self.contents.starts.astype(np.int32), self.contents.values
         return Block(histories, baskets, entries.astype(np.int32), self.times.to_numpy().copy())
 
-    def coded(self, items: pa.Array) -> Block:
+    def coded(self, items: pa.Array, every_basket: bool = False) -> Block:
         """Turn sorted baskets into a block that has only these items. `items[i]` gets the code i.
 
-        History h of the block is customer h, even if none of that customer's items are left.
+        History h of the block is customer h, even if none of that customer's items are left. A
+        basket that has none of them is left out, unless `every_basket` is set.
         """
-        return recoded(self.as_block(), places_in(self.items["item"].combine_chunks(), items))
+        codes = places_in(self.items["item"].combine_chunks(), items)
+        return recoded(self.as_block(), codes, every_basket)
 
     def whole(self) -> tuple[Block, pa.Array]:
         """Return sorted baskets as a block of all their items, and the item of each code."""

@@ -31,7 +31,7 @@ from spark_seqpat.model.clock import Clock
 from spark_seqpat.model.errors import InputError, UsageError
 from spark_seqpat.model.naming import option
 from spark_seqpat.model.reading_options import ReadingOptions
-from spark_seqpat.model.timing import Moment
+from spark_seqpat.model.timing import Moment, Timing
 from spark_seqpat.values.settle import settle_clock
 
 Part = TypeVar("Part")
@@ -178,9 +178,9 @@ class Histories:
             return seen
         return replace(seen, view=replace(seen.view, taxonomy=taxonomy))
 
-    def blocks(self, items: pa.Array) -> AbstractContextManager[Blocks]:
+    def blocks(self, items: pa.Array, timing: Timing) -> AbstractContextManager[Blocks]:
         """Keep the histories as blocks for many passes. An item's code is its place in `items`."""
-        return self.store.blocks(partial(self.view.block, items))
+        return self.store.blocks(partial(self.view.block, items, timing))
 
     def _as_named(self, items: pa.Table) -> pa.Table:
         """Give items the names and the type that their file format has for them."""

@@ -46,13 +46,16 @@ def planes_for(baskets: Ints) -> Ints:
 def count_in_tiles(block: Block, histories: Ints, matcher: Matcher, counts: Ints) -> None:
     """Add to `counts[node]` the number of these histories that contain the node.
 
-    Time constraints are ignored. The histories must not be empty, and must come shortest first.
+    Of the constraints, only `from_first` is heeded. The histories must not be empty, and must come
+    shortest first.
     """
-    mapping, trie, _ = matcher
+    mapping, trie, timing = matcher
     planes = planes_for(np.diff(block.histories)[histories])
     most = int(planes.max(initial=0)) * LANES
     bitmaps, after = _aligned(mapping.trie.nodes * most), _aligned((trie.depth + 1) * most)
-    after[:most] = 0xFF
+    # A first step may lie in any basket, or else only in the lowest bit of the first plane.
+    after[:most] = 0 if timing.from_first else 0xFF
+    after[:LANES] |= 1
     # A litemset's bitmap is that of its node in the trie of items.
     node_of = np.empty(mapping.litemsets, np.int32)
     node_of[mapping.numbers[mapping.numbers >= 0]] = np.flatnonzero(mapping.numbers >= 0)
@@ -108,8 +111,8 @@ def _count(
     history of the tile has a node.
 
     `after` is working space, with `stride` bytes for each depth. `after[depth * stride:]` belongs
-    to the parent of the nodes at that depth, and is all ones for depth 0. Its first
-    `skipped[depth]` planes are all zero, and are neither written nor read.
+    to the parent of the nodes at that depth, and for depth 0 marks where a pattern may begin. Its
+    first `skipped[depth]` planes are all zero, and are neither written nor read.
     """
     children, size = trie.children, planes * LANES
     cursors, stops = np.zeros(trie.depth, np.int64), np.full(trie.depth, trie.alphabet)

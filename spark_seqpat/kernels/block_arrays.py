@@ -20,13 +20,15 @@ def keep_baskets(block: Block, baskets: Mask) -> Block:
     return keep(block, np.repeat(baskets, np.diff(block.baskets)))
 
 
-def recoded(block: Block, codes: Ints) -> Block:
+def recoded(block: Block, codes: Ints, every_basket: bool = False) -> Block:
     """Replace each item with `codes[item]`, and drop whatever is not needed.
 
-    Items with a negative code are dropped, as are repeats within a basket and baskets left empty.
+    Items with a negative code are dropped, as are repeats within a basket. So are baskets left
+    empty, unless `every_basket` is set.
     Empty histories stay, so that all histories keep their numbers.
     """
-    return Block(*_recode(block, codes.astype(np.int32), int(codes.max(initial=0)) + 1))
+    alphabet = int(codes.max(initial=0)) + 1
+    return Block(*_recode(block, codes.astype(np.int32), alphabet, every_basket))
 
 
 def with_codes(block: Block, codes: Ints) -> Block:
@@ -58,6 +60,17 @@ def beyond(block: Block, span: int) -> Ints:
     return _beyond(block.histories, block.times, np.uint64(span))
 
 
+def past_skip(block: Block, max_skip: int) -> Ints:
+    """For each basket, return the first one that has more than `max_skip` baskets in between.
+
+    If there is none, that is the end of the history.
+    """
+    ends = beyond(block, FOREVER)
+    if max_skip >= len(ends):
+        return ends
+    return np.minimum(np.arange(max_skip + 2, len(ends) + max_skip + 2, dtype=np.int32), ends)
+
+
 @kernel
 def _keep(baskets: Ints, items: Ints, marked: Mask) -> tuple[Ints, Ints]:
     """Return a block's `baskets` and `items` arrays, with only the entries of `items` in `marked`.
@@ -79,7 +92,9 @@ def _keep(baskets: Ints, items: Ints, marked: Mask) -> tuple[Ints, Ints]:
 
 
 @kernel
-def _recode(block: Block, codes: Ints, alphabet: int) -> tuple[Ints, Ints, Ints, Ints]:
+def _recode(
+    block: Block, codes: Ints, alphabet: int, every_basket: bool
+) -> tuple[Ints, Ints, Ints, Ints]:
     """Return the four arrays of the block that `recoded` describes.
 
     `codes[item]` is the item's new code, and is below `alphabet`. `seen_in[code]` is the last
@@ -99,7 +114,7 @@ def _recode(block: Block, codes: Ints, alphabet: int) -> tuple[Ints, Ints, Ints,
                     seen_in[code] = basket + 1
                     items[size] = code
                     size += 1
-            if size > baskets[count]:
+            if size > baskets[count] or every_basket:
                 times[count] = block.times[basket]
                 count += 1
                 baskets[count] = size

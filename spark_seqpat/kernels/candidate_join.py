@@ -43,6 +43,8 @@ def join(
     smaller: Ints,
     index: LitemsetIndex,
     contiguous: bool,
+    anchored: bool,
+    pairs: Ints,
     out: Ints,
 ) -> tuple[int, int]:
     """Write the candidates that extend `parents[parent:]` to `out`, until that is nearly full.
@@ -58,9 +60,13 @@ def join(
 
     With `contiguous`, a middle element is never deleted whole. Under a maximum gap, `a → b → c` can
     be frequent although `a → c` is not.
+
+    If patterns are `anchored` in the first basket, the first element is never deleted whole. In its
+    place, a new element must follow the parent's last item in `pairs`. That sorted matrix has the
+    pairs of items that are frequent wherever they begin.
     """
     length = out.shape[1]
-    head = np.empty(length, np.int32)
+    head = np.empty(max(length, 2), np.int32)
     size = 0
     while parent < len(parents) and size + index.items <= len(out):
         row = parents[parent]
@@ -74,6 +80,12 @@ def join(
             count = index.supersets[base + 1] - index.supersets[base]
             for i in range(count):
                 choices[i] = index.supersets[base] + i
+        elif anchored:
+            head[0], head[1] = index.last_items[row[length - 2]], 0
+            first = _lower_bound(pairs, head, np.int64(0), len(pairs))
+            head[1] = index.items
+            stop = _lower_bound(pairs, head, first, len(pairs))
+            count = _intersect(choices, count, pairs[first:stop, 1], index.last_items)
 
         # Delete each of the parent's items in turn, and keep the choices that extend the rest.
         for position in range(parents.shape[1]):
@@ -84,7 +96,7 @@ def join(
                 if position == length - 1:
                     last = rest
                 elif rest == NOTHING:
-                    if contiguous and position > 0:
+                    if contiguous if position > 0 else anchored:
                         continue
                     known = shorter
                 for i in range(length - 1):

@@ -17,6 +17,7 @@ from spark_seqpat.kernels.block_arrays import (
     keep,
     keep_baskets,
     last_purchases,
+    past_skip,
 )
 from spark_seqpat.kernels.compiled import kernel, prefetch
 from spark_seqpat.model.block import Block
@@ -48,15 +49,24 @@ def count_together(block: Block, items: int, window: int, waived: float = 0) -> 
 
 
 def count_ordered(block: Block, items: int, timing: Timing, waived: float = 0) -> Iterator[Counts]:
-    """Count the histories that contain `a → b`, as `count_together` does for `a + b`."""
-    wanted = block.items < items
-    if timing.has_max_gap:
-        left = right = keep(block, wanted)
-    else:
+    """Count the histories that contain `a → b`, as `count_together` does for `a + b`.
+
+    If there is a window and the constraints count baskets, the counts may be too high.
+    """
+    lefts = rights = block.items < items
+    past_window = beyond(block, timing.window)
+    stop = beyond(block, min(timing.max_gap, timing.max_span))
+    if timing.max_skip < FOREVER:
+        # Both steps may take up a whole window, with the skipped baskets between them.
+        stop = np.minimum(stop, past_window[past_skip(block, timing.max_skip)[past_window - 1] - 1])
+    if min(timing.max_gap, timing.max_span, timing.max_skip) == FOREVER:
         # Some a precedes some b exactly if the first a precedes the last b.
-        left = keep(block, wanted & first_purchases(block))
-        right = keep(block, wanted & last_purchases(block))
-    reach = beyond(block, timing.min_gap), beyond(block, timing.max_gap)
+        lefts, rights = lefts & first_purchases(block), rights & last_purchases(block)
+    left, right = keep(block, lefts), keep(block, rights)
+    if timing.from_first:
+        firsts = np.repeat(block.histories[:-1], np.diff(block.histories))
+        left = keep_baskets(left, np.arange(len(firsts)) < past_window[firsts])
+    reach = beyond(block, timing.min_gap), stop
     return count_pairs(left, right, reach, (items, items), _waived_in(block, waived))
 
 

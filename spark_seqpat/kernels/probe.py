@@ -2,7 +2,8 @@
 
 The trie walk first lists where every litemset occurs, which for millions of rows takes gigabytes.
 Here each item's baskets are listed once, and a litemset's next occurrence is looked up only when a
-pattern needs it. Under a maximum gap this is GSP's search, with its forward and backward phases.
+pattern needs it. Where a step can come too late, this is GSP's search, with its forward and
+backward phases.
 """
 
 from __future__ import annotations
@@ -16,18 +17,22 @@ from spark_seqpat.kernels.compiled import kernel
 from spark_seqpat.model.block import Block
 from spark_seqpat.model.matcher import LitemsetMap, Matcher
 from spark_seqpat.model.ragged import Index, Ints, owners_of, starts_of
-from spark_seqpat.model.timing import Timing
+from spark_seqpat.model.timing import FOREVER, Timing
 from spark_seqpat.model.trie import Trie
 
 
 class _History(NamedTuple):
-    """One history, indexed by item, with its time constraints as baskets. All arrays are int32."""
+    """One history, indexed by item, with its constraints as baskets. All arrays are int32."""
 
     starts: Ints  # item i is in the baskets baskets[starts[i]:starts[i + 1]], in rising order
     baskets: Ints
     window_from: Ints  # by basket: the first basket that can share a window with it
     past_min_gap: Ints  # by basket: the first basket late enough to follow it
     max_gap_from: Ints  # by basket: the first basket that it can follow
+    span_from: Ints  # by basket: the first basket in which a match that ends in it can begin
+    max_skip: int
+    from_first: bool
+    is_limited: bool
 
     @classmethod
     def of(cls, history: Block, alphabet: int, timing: Timing) -> _History:
@@ -38,7 +43,9 @@ class _History(NamedTuple):
         starts = starts_of(np.bincount(history.items, minlength=alphabet), np.int32)
         baskets = owners_of(history.baskets)[np.argsort(history.items, kind="stable")]
         window_from, max_gap_from = first_within(timing.window), first_within(timing.max_gap)
-        return cls(starts, baskets, window_from, beyond(history, timing.min_gap), max_gap_from)
+        gaps = beyond(history, timing.min_gap), max_gap_from, first_within(timing.max_span)
+        skip = min(timing.max_skip, len(history.times))
+        return cls(starts, baskets, window_from, *gaps, skip, timing.from_first, timing.is_limited)
 
 
 def probe(
@@ -48,9 +55,11 @@ def probe(
     mapping, trie, timing = matcher
     forwards = backwards = _History.of(history, mapping.trie.alphabet, timing)
     if latest:
-        backwards = _History.of(history.reversed(), mapping.trie.alphabet, timing)
+        unanchored = timing._replace(from_first=False)
+        backwards = _History.of(history.reversed(), mapping.trie.alphabet, unanchored)
     nodes, runs = np.empty(trie.nodes, np.int32), np.empty((trie.nodes, trace, 2), np.int32)
-    size, endings = _probe(forwards, backwards, mapping, trie, latest, most_endings, nodes, runs)
+    asked = latest, timing.window > 0 and timing.max_skip < FOREVER, most_endings
+    size, endings = _probe(forwards, backwards, mapping, trie, *asked, nodes, runs)
     return nodes[:size], runs[:size], endings
 
 
@@ -61,6 +70,7 @@ def _probe(
     mapping: LitemsetMap,
     trie: Trie,
     latest: bool,
+    stretches: bool,
     most_endings: Ints,
     nodes: Ints,
     runs: Ints,
@@ -70,6 +80,7 @@ def _probe(
     Write them to `nodes`, and their matches to `runs`, as in `Hits`. Return their number, and the
     endings. `mapping` gives each litemset's items. `latest` and `most_endings` are `walk`'s
     `latest` and `endings`. `backwards` is the history reversed, and is used only for `latest`.
+    `stretches` says that a step may gain by ending in a later basket of its window.
 
     `path` holds the current node's litemsets, and `matches[d]` the earliest match of its first
     d + 1 of them: the first and last basket of each. A child's search goes on from its parent's.
@@ -79,9 +90,11 @@ def _probe(
     cursors, stops = np.zeros(trie.depth, np.int64), np.full(trie.depth, trie.alphabet)
     is_present = np.empty(trie.alphabet, np.bool_)
     for litemset in range(trie.alphabet):
-        is_present[litemset] = _next_run(history, mapping, litemset, 0)[0] >= 0
+        is_present[litemset] = (
+            _next_run(history, mapping, litemset, np.int64(0), np.int64(0))[0] >= 0
+        )
     endings = np.empty((1, 3), np.int32)
-    size = depth = listed = 0
+    size, depth, listed, baskets = 0, np.int64(0), 0, len(history.window_from)
     while depth >= 0:
         node = cursors[depth]
         if node == stops[depth]:
@@ -92,8 +105,10 @@ def _probe(
         for step in range(depth):
             match[step, 0] = matches[depth - 1, step, 0]
             match[step, 1] = matches[depth - 1, step, 1]
-        if not (is_present[path[depth]] and _extend(history, mapping, path, depth, match, 0)):
+        match[depth] = 0
+        if not (is_present[path[depth]] and _settle(history, mapping, path, depth, depth, match)):
             continue
+        _tighten(history, mapping, path, depth, match)
 
         nodes[size] = node
         for back in range(min(runs.shape[1], depth + 1)):
@@ -104,18 +119,37 @@ def _probe(
             for _ in range(most_endings[node]):
                 if listed == len(endings):
                     endings = np.concatenate((endings, endings))
+                too_late = min(
+                    later[depth, 1] + history.max_skip + 2,
+                    _first_from(history.max_gap_from, np.int64(0), baskets, later[depth, 0] + 1),
+                    _first_from(history.span_from, np.int64(0), baskets, later[0, 0] + 1),
+                )
                 endings[listed, 0] = node
-                endings[listed, 1], endings[listed, 2] = later[depth, 0], later[depth, 1]
+                endings[listed, 1], endings[listed, 2] = later[depth, 1], too_late
                 listed += 1
-                if not _extend(history, mapping, path, depth, later, later[depth, 0] + 1):
+                if not history.is_limited:
+                    later[depth, 0] += 1
+                elif too_late == baskets:
                     break
+                else:
+                    # Only a match that can be followed by a later basket is of further use.
+                    later[depth, 0] = max(later[depth, 0], history.max_gap_from[too_late])
+                    later[depth, 1] = max(later[depth, 1], too_late - 1 - history.max_skip)
+                    later[0, 0] = max(later[0, 0], history.span_from[too_late])
+                if not _settle(history, mapping, path, np.int64(0), depth, later):
+                    break
+                _tighten(history, mapping, path, depth, later)
         if latest:
             # The match that ends last is the earliest of the reversed pattern, in reversed time.
             reverse, mirrored = path[: depth + 1][::-1].copy(), matches[trie.depth]
-            for step in range(depth + 1):
-                _extend(backwards, mapping, reverse, step, mirrored, 0)
-            last = len(history.window_from) - 1
-            runs[size, 0, 0], runs[size, 0, 1] = last - mirrored[0, 1], last - mirrored[0, 0]
+            mirrored[:] = 0
+            mirrored[depth, 1] = baskets - 1 if history.from_first else 0
+            _settle(backwards, mapping, reverse, np.int64(0), depth, mirrored)
+            if not stretches:
+                _tighten(backwards, mapping, reverse, depth, mirrored)
+            runs[size, -1, 0] = baskets - 1 - mirrored[depth, 1]
+            runs[size, 0, 0] = baskets - 1 - mirrored[0, 1]
+            runs[size, 0, 1] = baskets - 1 - mirrored[0, 0]
         size += 1
         if trie.children[node] < trie.children[node + 1]:
             depth += 1
@@ -124,65 +158,74 @@ def _probe(
 
 
 @kernel
-def _extend(
-    history: _History, mapping: LitemsetMap, path: Ints, last: Index, match: Ints, first: Index
+def _settle(
+    history: _History, mapping: LitemsetMap, path: Ints, step: Index, last: Index, match: Ints
 ) -> bool:
-    """Turn the earliest match of `path[:last]` into that of `path[:last + 1]`, if there is one.
+    """Move `match` on to the earliest match of `path[:last + 1]`, and return whether there is one.
 
-    `path` holds litemset numbers. `match[i]` holds the first and last basket of element i, and is
-    updated in place. The last element must begin at basket `first` or later.
+    `path` holds litemset numbers. `match[i]` holds the earliest that the first and last basket of
+    element i may be, and is updated in place. The elements before `step` are a match already.
 
     This is GSP's test of whether a history contains a sequence (1996). Its forward phase finds each
-    element's next occurrence. If that ends too long after the element before, its backward phase
-    moves that element to a later occurrence, and the search goes on from there. No element ever
-    moves to an earlier one.
+    element's next occurrence. If that is too far from an earlier element, its backward phase moves
+    that element on, and the search goes on from there. No element ever moves to an earlier basket.
     """
-    match[last, 0] = first
-    step = last
     while step <= last:
-        earliest = match[step, 0]
+        earliest = np.int64(match[step, 0])
         if step:
             earliest = max(earliest, history.past_min_gap[match[step - 1, 1]])
-        begin, end = _next_run(history, mapping, path[step], earliest)
-        if begin < 0:
+        begin, end = _next_run(history, mapping, path[step], earliest, np.int64(match[step, 1]))
+        if begin < 0 or (history.from_first and step == 0 and begin > 0):
             return False
         match[step, 0], match[step, 1] = begin, end
-        if step and match[step - 1, 0] < history.max_gap_from[end]:
+        least_begin, least_end = history.max_gap_from[end], begin - 1 - history.max_skip
+        if match[0, 0] < history.span_from[end]:
+            match[0, 0], step = history.span_from[end], 0
+        elif step and (match[step - 1, 0] < least_begin or match[step - 1, 1] < least_end):
             step -= 1
-            match[step, 0] = history.max_gap_from[end]
+            match[step, 0] = max(match[step, 0], least_begin)
+            match[step, 1] = max(match[step, 1], least_end)
         else:
             step += 1
     return True
 
 
 @kernel
+def _tighten(history: _History, mapping: LitemsetMap, path: Ints, last: Index, match: Ints) -> None:
+    """Let each element of a match begin as late as it can. That matters only under a window."""
+    for step in range(int(history.from_first), last + 1):
+        begin = end = np.int64(match[step, 1])
+        if match[step, 0] == end:
+            continue
+        for item in mapping.items[mapping.starts[path[step]] : mapping.starts[path[step] + 1]]:
+            first, stop = np.int64(history.starts[item]), np.int64(history.starts[item + 1])
+            begin = min(
+                begin, history.baskets[_first_from(history.baskets, first, stop, end + 1) - 1]
+            )
+        match[step, 0] = min(begin, match[step - 1, 1] + 1 + history.max_skip) if step else begin
+
+
+@kernel
 def _next_run(
-    history: _History, mapping: LitemsetMap, litemset: Index, first: Index
+    history: _History, mapping: LitemsetMap, litemset: Index, begin: Index, end: Index
 ) -> tuple[int, int]:
-    """Find the litemset's earliest occurrence that begins at basket `first` or later.
+    """Find the earliest run of baskets that holds the litemset, from `begin` and to `end` or later.
 
     Return its first and last basket, which differ only under a window, or (-1, -1) if there is
     none. This is GSP's search for a single element (1996): take each item's next basket, and if
     those do not fit in one window, try again from where the last one's window begins.
     """
     items = mapping.items[mapping.starts[litemset] : mapping.starts[litemset + 1]]
-    starts, baskets, begin = history.starts, history.baskets, np.int64(first)
+    starts, baskets = history.starts, history.baskets
     while True:
-        end = begin
         for item in items:
-            place = _first_from(baskets, starts[item], starts[item + 1], begin)
+            place = _first_from(baskets, np.int64(starts[item]), np.int64(starts[item + 1]), begin)
             if place == starts[item + 1]:
                 return -1, -1
             end = max(end, np.int64(baskets[place]))
         if begin >= history.window_from[end]:
-            break
+            return int(begin), int(end)
         begin = np.int64(history.window_from[end])
-    # The run starts as late as it can.
-    begin = end
-    for item in items:
-        place = _first_from(baskets, starts[item], starts[item + 1], end + 1)
-        begin = min(begin, baskets[place - 1])
-    return int(begin), int(end)
 
 
 @kernel

@@ -58,9 +58,9 @@ def count_buyers(block: Block, after: int) -> Iterator[Counts]:
 def _divide(block: Block, matcher: Matcher) -> tuple[Ints, Ints]:
     """Return the histories to count with bitmaps, shortest first, and those to count by walking.
 
-    Bitmaps cannot check time constraints, and take too much memory for very long histories. They
-    also do not pay on very sparse data, because a tile makes one for every litemset, whether it
-    occurs or not.
+    Bitmaps can check no constraint but `from_first`, and take too much memory for very long
+    histories. They also do not pay on very sparse data, because a tile makes one for every
+    litemset, whether it occurs or not.
     """
     lengths = np.diff(block.histories)
     order = np.argsort(lengths, kind="stable")[np.count_nonzero(lengths == 0) :]
@@ -69,7 +69,8 @@ def _divide(block: Block, matcher: Matcher) -> tuple[Ints, Ints]:
     tiled, walked = np.split(order, [np.count_nonzero(lengths[order] <= 8 * most_planes)])
     entries = np.diff(block.item_starts)[tiled].sum()
     pays = planes_for(lengths[tiled]).sum() * bitmaps <= PLANES_PER_ENTRY * entries
-    return (tiled, walked) if pays and matcher.timing == Timing() else (order[:0], order)
+    can_check = matcher.timing == Timing(from_first=matcher.timing.from_first)
+    return (tiled, walked) if pays and can_check else (order[:0], order)
 
 
 def cover(block: Block, matcher: Matcher, own: Ints, tags: Ints, uncovered: Ints) -> None:

@@ -55,7 +55,7 @@ def mine_histories(
     def remembered(blocks: Blocks) -> Blocks:
         return remember(blocks, query, passes) if remember else blocks
 
-    with histories.blocks(vocabulary.items) as blocks:
+    with histories.blocks(vocabulary.items, query.timing) as blocks:
         counter = counter_for(histories, remembered(blocks), query, passes)
         searcher = narrowed(counter, query)
         # 2 to 4. Litemsets, then sequences, with the transformation on the fly in every pass.
@@ -75,7 +75,7 @@ def mine_histories(
 
     # 5. Maximal
     with passes.record(Pass("maximal", candidates=len(frequent.freq))) as step:
-        answer = maximal_phase(frequent, settings.kind, query.groups)
+        answer = maximal_phase(frequent, settings.kind, query.groups, settings.from_first)
         patterns = _pattern_table(answer, vocabulary, size.customers)
         step.frequent = len(patterns)
 

@@ -61,8 +61,8 @@ class Bears(enum.Flag):
 class Declaration(NamedTuple):
     """`value` is the word for the flag's value in --help, or None for a switch.
 
-    N is a whole number from 1 up, and COL and COLS name columns. A word that ends in three dots
-    lets the flag be repeated.
+    N is a whole number from 1 up, K is one from 0 up, and COL and COLS name columns. A word that
+    ends in three dots lets the flag be repeated.
     """
 
     value: str | None
@@ -109,8 +109,11 @@ class Options:
             literals = (kind for kind in (f.type, *get_args(f.type)) if get_origin(kind) is Literal)
             if (choices := get_args(next(literals, None))) and value not in choices:
                 raise UsageError(f"{option(f.name)} is one of {', '.join(choices)}; got {value!r}.")
-            if f.metadata["declaration"].value == "N" and (type(value) is not int or value < 1):
-                raise UsageError(f"{option(f.name)} is a whole number from 1 up; got {value!r}.")
+            least = {"N": 1, "K": 0}.get(f.metadata["declaration"].value)
+            if least is not None and (type(value) is not int or value < least):
+                raise UsageError(
+                    f"{option(f.name)} is a whole number from {least} up; got {value!r}."
+                )
 
     def only(self, kind: type[Kind]) -> Kind:
         """Return the part of these options that another class declares too."""

@@ -8,9 +8,9 @@ from typing import Literal
 
 from spark_seqpat.model.errors import UsageError
 from spark_seqpat.model.naming import option
-from spark_seqpat.model.options import Bears, Group, declare
+from spark_seqpat.model.options import Bears, Group, Options, declare
 from spark_seqpat.model.reading_options import ReadingOptions
-from spark_seqpat.model.timing import Duration, Span, Timing, span_of
+from spark_seqpat.model.timing import FOREVER, Duration, Span, Timing, span_of
 
 Algorithm = Literal["auto", "apriori-some", "apriori-all", "dynamic-some", "gsp", "clospan"]
 
@@ -23,33 +23,65 @@ _SIZE = Group.FILTERS, Bears.FILTER | _EVERY_PATTERN
 
 
 @dataclass(frozen=True, kw_only=True)
-class MatchingOptions(ReadingOptions):
-    """How a log is read, and the time constraints under which a history contains a pattern."""
+class Constraints(Options):
+    """When the steps of a pattern may lie, for a history to contain it."""
 
     max_gap: Duration | None = declare("SPAN", "The longest wait between steps, as 30d.", *_TIMING)
     min_gap: Duration | None = declare("SPAN", "Steps must be further apart than this.", *_TIMING)
-    window: Duration | None = declare("SPAN", "Baskets this close may serve as one.", *_TIMING)
+    max_span: Duration | None = declare(
+        "SPAN",
+        "The longest time from the first step to the last, as in a funnel's window.",
+        *_TIMING,
+    )
+    max_skip: int | None = declare(
+        "K", "The most baskets between steps. 0 means on the very next visit.", *_TIMING
+    )
+    from_first: bool = declare(
+        None,
+        "The first step is in the customer's first basket of the period.",
+        *_TIMING,
+        False,
+        "--from-any",
+    )
+    window: Duration | None = declare(
+        "SPAN",
+        "Baskets this close may serve as one step. This is not a funnel's window: see --max-span.",
+        *_TIMING,
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         spans = self._spans()
-        if "max_gap" in spans and spans["max_gap"].amount <= spans.get("min_gap", (0,))[0]:
-            raise UsageError(
-                f"{option('max_gap', self.max_gap)} must be above "
-                f"{option('min_gap', self.min_gap or 0)}, or no step could follow another."
-            )
+        for name in "max_gap", "max_span":
+            if name in spans and spans[name].amount <= spans.get("min_gap", (0,))[0]:
+                raise UsageError(
+                    f"{option(name, getattr(self, name))} must be above "
+                    f"{option('min_gap', self.min_gap or 0)}, or no step could follow another."
+                )
+
+    def timing(self, instants: bool) -> Timing:
+        """Return the constraints in the log's unit. `instants` says whether its times are dates."""
+        spans = {name: span_of(name, getattr(self, name), instants) for name in self._spans()}
+        timing = Timing(**spans, from_first=bool(self.from_first))
+        # One step cannot last longer than the whole pattern.
+        return timing._replace(
+            window=min(timing.window, timing.max_span),
+            max_skip=FOREVER if self.max_skip is None else min(self.max_skip, 2**31),
+        )
+
+    def _spans(self) -> dict[str, Span]:
+        names = (name for name, d in Constraints.declarations().items() if d.value == "SPAN")
+        given = {name: getattr(self, name) for name in names}
+        return {name: Span.parse(name, v) for name, v in given.items() if v is not None}
+
+
+@dataclass(frozen=True, kw_only=True)
+class MatchingOptions(Constraints, ReadingOptions):
+    """How a log is read, and the constraints under which a history contains a pattern."""
 
     @property
     def needs_dates(self) -> bool:
         return super().needs_dates or any(span.has_unit for span in self._spans().values())
-
-    def timing(self, instants: bool) -> Timing:
-        """Return the constraints in the log's unit. `instants` says whether its times are dates."""
-        return Timing(**{n: span_of(n, getattr(self, n), instants) for n in self._spans()})
-
-    def _spans(self) -> dict[str, Span]:
-        given = {name: getattr(self, name) for name in self.names(Bears.TIMING)}
-        return {name: Span.parse(name, v) for name, v in given.items() if v is not None}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,6 +159,7 @@ class Settings(MatchingOptions):
     def beyond(self, algorithm: str) -> str | None:
         """Return the first given option that this algorithm cannot serve. GSP serves them all."""
         spans = [name for name, span in self._spans().items() if span.amount]
+        spans += ["max_skip"] * (self.max_skip is not None) + ["from_first"] * self.from_first
         options = [option(name) for name in spans if (name, algorithm) != ("min_gap", "clospan")]
         if self.mixes_levels:
             options.append(f"{option('levels')} without {option('level')}")

@@ -1,4 +1,4 @@
-"""Durations, and GSP's three time constraints."""
+"""Durations, and the constraints on when a pattern's steps may lie."""
 
 from __future__ import annotations
 
@@ -21,15 +21,32 @@ Moment: TypeAlias = str | int | date | datetime
 
 
 class Timing(NamedTuple):
-    """The constraints in the log's own unit. The defaults constrain nothing."""
+    """The constraints, in the log's own unit. docs/constraints.md defines them.
+
+    The first three are GSP's. `max_skip` counts baskets. The defaults constrain nothing.
+    """
 
     window: int = 0
     min_gap: int = 0
     max_gap: int = FOREVER
+    max_span: int = FOREVER
+    max_skip: int = FOREVER
+    from_first: bool = False
 
     @property
-    def has_max_gap(self) -> bool:
-        return self.max_gap != FOREVER
+    def is_limited(self) -> bool:
+        """Whether a step can come too late, so that its earliest place need not be the best."""
+        return self != Timing(self.window, self.min_gap)
+
+    @property
+    def needs_every_step(self) -> bool:
+        """Whether `a → b → c` can fit where `a → c` does not."""
+        return min(self.max_gap, self.max_skip) < FOREVER
+
+    @property
+    def counts_baskets(self) -> bool:
+        """Whether baskets that have none of the pattern's items matter, and so must be kept."""
+        return self.max_skip < FOREVER or self.from_first
 
 
 class Span(NamedTuple):

@@ -125,4 +125,4 @@ class _Split:
 def _count_recent_buyers(
     baskets: Baskets, view: View, items: pa.Array, after: int
 ) -> Iterator[Counts]:
-    return count_buyers(view.block(items, baskets), after)
+    return count_buyers(view.apply(baskets).coded(items), after)

@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spark_seqpat.kernels.compiled import kernel
-from spark_seqpat.kernels.walk import Hits, walk
+from spark_seqpat.kernels.walk import can_go_on, walk
+from spark_seqpat.kernels.walk_loop import Hits
 from spark_seqpat.model.block import Block
 from spark_seqpat.model.matcher import Matcher
-from spark_seqpat.model.ragged import Index, Ints, Mask
+from spark_seqpat.model.ragged import Index, Ints, Mask, owners_of
 from spark_seqpat.model.timing import FOREVER
 from spark_seqpat.offers.choice_kernels import Barred, Candidates
 
@@ -109,8 +110,12 @@ def candidates(
     )
     numbers = np.empty((len(Candidates._fields) - 1, PIECE + items), np.int64)
     features = np.empty((PIECE + items, len(FEATURES)), np.float32)
-    for hits in walk(block, matcher, trace=1, latest=True):
-        done, given = 0, (offers, market, choice, matcher.timing.max_gap, now, barred)
+    for hits in walk(block, matcher, trace=2, latest=True):
+        fires = np.ones(len(hits.nodes), np.bool_)
+        if matcher.timing.is_limited:
+            histories = owners_of(hits.starts) + hits.first_history
+            fires = can_go_on(block, histories, hits.runs, now[histories], matcher.timing)
+        done, given = 0, (offers, market, choice, fires, now, barred)
         while done < len(hits.starts) - 1:
             done, size = _candidates(block, hits, done, *given, scratch, numbers, features)
             limited = features[:size].clip(-FEATURE_LIMIT, FEATURE_LIMIT, out=features[:size])
@@ -125,7 +130,7 @@ def _candidates(
     offers: Offers,
     market: Market,
     choice: Choice,
-    max_gap: int,
+    fires: Mask,
     now: Ints,
     barred: Barred,
     scratch: _Scratch,
@@ -134,10 +139,10 @@ def _candidates(
 ) -> tuple[int, int]:
     """Write the candidates of the histories in `hits`, from number `done`, until a piece is full.
 
-    `hits` has the latest match of each antecedent. Its rules fire only if that is at most `max_gap`
-    before `now[history]`. Items are proposed from four sources: the history's own, those of highest
-    affinity, those that firing rules offer, and best sellers. `choice` says how many, and `barred`
-    which ones a history may not have.
+    `hits` has the latest match of each antecedent. `fires` marks those that a basket at
+    `now[history]` could still follow. Items are proposed from four sources: the history's own,
+    those of highest affinity, those that firing rules offer, and best sellers. `choice` says how
+    many, and `barred` which ones a history may not have.
 
     Each candidate fills a column of `numbers`, which has a row for each integer field of
     `Candidates`, and a row of `features`. Return the next history, and the number of candidates
@@ -167,7 +172,7 @@ def _candidates(
         )
         firing = 0
         for hit in range(hits.starts[done], hits.starts[done + 1]):
-            if _since(times[hits.runs[hit, 0, 0]], present) <= max_gap:
+            if fires[hit]:
                 node = hits.nodes[hit]
                 fired[node] = hits.runs[hit, 0, 1]
                 firing += offers.by_node[node] < offers.by_node[node + 1]

@@ -12,7 +12,6 @@ from spark_seqpat.kernels.block_arrays import (
     first_purchases,
     keep,
     keep_baskets,
-    recoded,
     with_codes,
 )
 from spark_seqpat.kernels.hashes import history_hashes
@@ -20,7 +19,7 @@ from spark_seqpat.kernels.pairs import count_together
 from spark_seqpat.kernels.support import count_buyers
 from spark_seqpat.model.block import Block
 from spark_seqpat.model.counts import Counts
-from spark_seqpat.model.ragged import Ints
+from spark_seqpat.model.ragged import Ints, starts_of
 from spark_seqpat.model.significance import Floats
 from spark_seqpat.offers.candidate_kernels import AFFINITY_UNIT, Market
 
@@ -49,8 +48,11 @@ class Vantage(NamedTuple):
         """Return the block with only the baskets before `now`."""
         if self.now is None:
             return block
-        kept = keep_baskets(block, block.times < self.now)
-        return recoded(kept, np.arange(block.items.max(initial=0) + 1))
+        is_past = block.times < self.now
+        kept = keep_baskets(block, is_past)
+        histories = starts_of(is_past, np.int32)[block.histories]
+        baskets = starts_of(np.diff(kept.baskets)[is_past], np.int32)
+        return Block(histories, baskets, kept.items, block.times[is_past])
 
     def sample(self, block: Block) -> Block:
         """Return about `share` of the histories, chosen by a hash that ignores the partitioning."""

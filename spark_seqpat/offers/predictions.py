@@ -70,7 +70,7 @@ class Ranker:
         present = np.append(0, seen.times.to_numpy())[np.cumsum(counts)]
         if self.now is not None:
             present[:] = self.now
-        block = seen.coded(self.items)
+        block = seen.coded(self.items, self.matcher.timing.counts_baskets)
         barred = self.request.barred(self.view, seen, self.items, exclude)
         given = self.matcher, self.offers, self.market, self.choice
         for rows in candidates(block, *given, present, barred):

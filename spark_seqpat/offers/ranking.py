@@ -64,7 +64,7 @@ def fit_ranking(catalogue: Catalogue, histories: Histories) -> Ranking:
         period = max(1, min(PERIOD, span // 4) if histories.clock.instants else span // 13)
     share = min(SAMPLE_CUSTOMERS / size.customers, SAMPLE_ROWS / size.account.used, 1)
     borrowed = _borrowed(catalogue, size.customers)
-    with histories.blocks(items) as blocks:
+    with histories.blocks(items, catalogue.matcher.timing) as blocks:
         market = market_at(blocks, Vantage(None, period, share), size.last_time, borrowed)
         if not period or span <= period:
             return Ranking(catalogue, market, DEFAULT_WEIGHTS)

@@ -14,7 +14,7 @@ from spark_seqpat.model.notices import warn
 from spark_seqpat.model.ragged import Ints
 from spark_seqpat.model.result_tables import LEADS_TO, Tables, is_finding
 from spark_seqpat.model.timing import SECOND, spell
-from spark_seqpat.report.provenance import gap_words
+from spark_seqpat.report.provenance import gap_words, other_limits
 
 OVERSTATED = (
     "This result was mined with an older measure of surprise, which overstated findings: it found "
@@ -57,7 +57,8 @@ def finding_sentences(tables: Tables, most: int = 5) -> list[str]:
     findings = findings_table(tables)
     first = findings[:most]
     first = first.filter(~repeated_pairs(*item_codes(tables, first))).to_pylist()
-    return [findings_heading(tables), *(_sentence(row, tables) for row in first)]
+    heading = " ".join([findings_heading(tables), *other_limits(tables.settings)])
+    return [heading, *(_sentence(row, tables) for row in first)]
 
 
 def findings_heading(tables: Tables) -> str:
@@ -97,6 +98,7 @@ def first_wait_in_words(wait: float, tables: Tables) -> str:
 def _sentence(finding: dict[str, Any], tables: Tables) -> str:
     """New buyers obey the result's gaps and the test of order does not, so each says which."""
     gaps = gap_words(tables.settings)
+    apart = ", however far apart" if gaps or other_limits(tables.settings) else ""
     started = (
         f"After {finding['antecedent_label']}, {finding['new_buyers']:,} started buying "
         f"{finding['consequent_label']}{gaps and f' {gaps} later'}, against "
@@ -106,7 +108,7 @@ def _sentence(finding: dict[str, Any], tables: Tables) -> str:
         return f"{started} They go together; no order was shown."
     return (
         f"{started} The first leads to the second: of {finding['both']:,} who started both on "
-        f"different visits{gaps and ', however far apart'}, {finding['in_order']:,} did so in this "
+        f"different visits{apart}, {finding['in_order']:,} did so in this "
         f"order, against {rounded(finding['in_order_expected'])} by chance. "
         f"Their median wait was {first_wait_in_words(finding['first_wait'], tables)}."
     )

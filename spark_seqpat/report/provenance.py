@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from spark_seqpat.model.account import counted
 from spark_seqpat.model.result_tables import Tables
 from spark_seqpat.model.settings import Settings
 from spark_seqpat.model.timing import Duration
@@ -41,6 +42,7 @@ def origin_sentences(tables: Tables) -> Iterator[str]:
         yield f"Baskets up to {in_words(settings.window)} apart may serve as one step."
     if gaps := gap_words(settings):
         yield f"Each step comes {gaps} after the one before."
+    yield from other_limits(settings)
     if settings.levels:
         above = ", ".join(reversed(settings.levels[1:]))
         yield (
@@ -55,6 +57,22 @@ def origin_sentences(tables: Tables) -> Iterator[str]:
 def gap_words(settings: Settings) -> str:
     limits = ("more than", settings.min_gap), ("at most", settings.max_gap)
     return " and ".join(f"{words} {in_words(gap)}" for words, gap in limits if gap)
+
+
+def other_limits(settings: Settings) -> list[str]:
+    """Return a sentence for each constraint that `gap_words` does not put into words."""
+    limits = []
+    if settings.from_first:
+        limits.append("The first step is in the customer's first basket of the period.")
+    if settings.max_skip is not None:
+        limits.append(
+            f"At most {counted(settings.max_skip, 'other visit')} may lie between two steps."
+            if settings.max_skip
+            else "Each step comes on the very next visit."
+        )
+    if settings.max_span:
+        limits.append(f"All the steps lie within {in_words(settings.max_span)}.")
+    return limits
 
 
 def in_words(duration: Duration) -> str:

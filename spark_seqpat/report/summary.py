@@ -64,8 +64,9 @@ def advice(tables: Tables) -> str | None:
     elif manifest.min_count > 2:
         lower = option("min_count", max(2, manifest.min_count // 2))
         tries.append(f"a lower threshold, such as {lower}")
-    if settings.max_gap is not None:
-        tries.append(f"a wider {option('max_gap')}")
+    for name in "max_gap", "max_span", "max_skip":
+        if getattr(settings, name) is not None:
+            tries.append(f"a wider {option(name)}")
     if settings.since is not None:
         tries.append("a longer period")
     if not settings.levels:

@@ -23,7 +23,7 @@ Sort = Literal["freq", "length", "pattern", "confidence", "lift", "surprise", "w
 _FILTER = Group.FILTERS
 # Why a column may be null in every row.
 _NULL_BECAUSE = {
-    "lift": "Under a maximum gap there is no lift; use surprise.",
+    "lift": "There is none if a step can come too late; use surprise.",
     "surprise": "It needs a last step of one new item.",
 }
 

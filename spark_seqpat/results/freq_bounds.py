@@ -94,11 +94,15 @@ def _bounds(
         sequences = rows["sequence"].take(missing), tables.patterns["sequence"].cast(_TEXT)
         ours, theirs = (shared.encode(column.combine_chunks()) for column in sequences)
         groups = shared.groups(tables.taxonomy) if tables.settings.mixes_levels else None
-        is_contained[missing] = is_inside[missing] = contained_in(ours, theirs, groups=groups)
-        if tables.settings.max_gap is not None:
-            # Only a part that skips no step is sure to be frequent. Here the steps of a pattern
-            # have the times 1, 2, 3, so a gap of 1 allows no skipping.
-            is_inside[missing] = contained_in(ours, theirs, groups=groups, timing=Timing(max_gap=1))
+        timing = tables.settings.timing(tables.clock.instants)
+        anywhere = Timing(from_first=timing.from_first)
+        is_contained[missing] = is_inside[missing] = contained_in(
+            ours, theirs, groups=groups, timing=anywhere
+        )
+        if timing.needs_every_step:
+            # Only a part that skips no step is sure to be frequent.
+            adjacent = anywhere._replace(max_skip=0)
+            is_inside[missing] = contained_in(ours, theirs, groups=groups, timing=adjacent)
     is_rare = ~is_contained & same_filters
     low = np.select([is_exact, is_inside & same_filters], [freq, tables.least_freq], 0)
     high = np.select([is_exact, is_rare], [freq, tables.least_freq - 1], customers)

@@ -1,4 +1,5 @@
 import math
+from collections import Counter
 from datetime import datetime, timedelta
 from functools import cache
 from itertools import product
@@ -16,8 +17,9 @@ from spark_seqpat.counting import cohort_kernels as kernels
 from spark_seqpat.counting import cohorts
 from spark_seqpat.counting import funnels as count
 from spark_seqpat.counting import segment_ratios as compare
+from spark_seqpat.counting.explanations import explain
 from spark_seqpat.counting.matches import Wanted, match
-from spark_seqpat.counting.named_patterns import listed_patterns
+from spark_seqpat.counting.named_patterns import listed_patterns, patterns_in
 from spark_seqpat.kernels import walk
 from spark_seqpat.model.passes import PassLog
 from spark_seqpat.model.reading_options import Extras
@@ -121,7 +123,7 @@ class Customer:
         return run is not None and self.period_of(run[1]) == period
 
     def last_step_value(self, pattern):
-        first, last = self.earliest_runs(pattern)[-1]
+        first, last, *_ = self.earliest_runs(pattern)[-1]
         return sum(
             value or 0
             for _, day, items, _, value in self.rows
@@ -160,7 +162,7 @@ def test_every_column(monkeypatch, how, histories, wanted, gaps, by, weekly, mix
     """Counting is the slow part, so each random log is counted once for all the columns."""
     shrink_limits(monkeypatch, how)
     rows, groups = random_rows(histories, rng), some.GROUPS if mixed_levels else {}
-    options = {name: f"{days}d" for name, days in gaps.items()}
+    options = {name: f"{n}d" if name in some.SPANS else n for name, n in gaps.items()}
     table = counted(
         rows, wanted, by and "by", "week" if weekly else None, "value", groups, **options
     )
@@ -220,8 +222,10 @@ def test_limits(monkeypatch):
             counted(rows, [[["a"]]], "by")
 
 
+@pytest.mark.parametrize("long", [3, 10**6], ids=["probed", "walked"])
 @given(some.histories, patterns, some.gaps, st.integers(1, 2))
-def test_who_stalled(histories, pattern, gaps, step):
+def test_who_stalled(monkeypatch, long, histories, pattern, gaps, step):
+    monkeypatch.setattr(walk, "LONG", long)
     assume(step < len(pattern))
     settings = in_memory.settings_of(min_count=1, **gaps)
     log = in_memory.histories_of(histories, settings)
@@ -229,7 +233,40 @@ def test_who_stalled(histories, pattern, gaps, step):
     rows = match(log, Wanted.of(named, settings.timing(False), step)).to_pylist()
     runs = [brute_force.valid_runs(pattern, h, brute_force.gaps_of(gaps)) for h in histories]
     assert {row["customer"]: row["times"][-1] for row in rows} == {
-        c: min(end for _, end in own[step - 1])
+        c: min(run.end for run in own[step - 1])
         for c, own in enumerate(runs)
         if own[step - 1] and not own[step]
     }
+    log_end, limits = max(h[-1][0] for h in histories), brute_force.gaps_of(gaps)
+    for row in rows:
+        baskets, reached = histories[row["customer"]], runs[row["customer"]][step - 1]
+        bought = {i for t, b in baskets if row["begins"][-1] <= t <= row["times"][-1] for i in b}
+        has_time = any(brute_force.is_in_time(r, baskets, log_end + 1, limits) for r in reached)
+        waits = has_time and gaps.keys() & {"max_gap", "max_span"}
+        together = bought.issuperset(pattern[step])
+        assert row["status"] == ("together" if together else "waiting" if waits else "stalled")
+    explained = explain(log, named, Wanted.of(named, settings.timing(False), step), 2)
+    assert +Counter(explained.statuses) == Counter(row["status"] for row in rows)
+
+
+choices = st.lists(st.sets(st.sampled_from("abc"), min_size=1).map(sorted), min_size=1, max_size=2)
+
+
+@given(some.histories, st.lists(choices, min_size=1, max_size=3), some.gaps)
+def test_a_choice_is_served_by_any_of_its_items(histories, steps, gaps):
+    histories = [*histories, [(0, {*"abc"})]]
+    settings = in_memory.settings_of(min_count=1, **gaps)
+    log, timing = in_memory.histories_of(histories, settings), settings.timing(False)
+    named = patterns_in(log, [" -> ".join(" + ".join(map("|".join, step)) for step in steps)])
+    plain = [*product(*(product(*step) for step in steps))]
+    expected = [
+        customer
+        for customer, baskets in enumerate(histories)
+        if any(brute_force.freq(p, [baskets], brute_force.gaps_of(gaps)) for p in plain)
+    ]
+    assert sorted(match(log, Wanted.of(named, timing))["customer"].to_pylist()) == expected
+    table = count.count_patterns(log, named, timing, Extras(), None, PassLog()).table
+    assert table["freq"].to_pylist() == [len(expected)]
+    for _, baskets in explain(log, named, Wanted.of(named, timing), 1).histories:
+        assert {basket.step for basket in baskets if basket.matched} == {*range(1, len(steps) + 1)}
+        assert {name for b in baskets for name in b.matched + b.others} <= {*some.ITEMS}

@@ -40,6 +40,9 @@ def test_dynamic_some_stops_when_its_candidates_outgrow_memory(monkeypatch, modu
         {"no_repeats": True},
         {"max_length": 2},
         {"max_items": 2},
+        {"max_span": 3},
+        {"max_skip": 0},
+        {"from_first": True},
     ],
     ids=str,
 )

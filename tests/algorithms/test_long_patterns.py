@@ -11,7 +11,7 @@ import strategies as some
 from logs import answer
 from spark_seqpat import LimitError
 from spark_seqpat.algorithms import maximal, support_counter, threshold
-from spark_seqpat.kernels import walk
+from spark_seqpat.kernels import walk, walk_loop
 
 pytestmark = pytest.mark.filterwarnings("ignore::spark_seqpat.SeqpatWarning")
 PLANTS = {
@@ -47,7 +47,7 @@ def test_planted_patterns(monkeypatch, how, histories, kind, count, lengths, fil
     monkeypatch.setattr(threshold, "TIES", 3)
     if how == "cramped":
         monkeypatch.setattr(support_counter, "BATCH", 100)
-        monkeypatch.setattr(walk, "ENDINGS", 1)
+        monkeypatch.setattr(walk_loop, "ENDINGS", 1)
     if how == "probed":
         monkeypatch.setattr(walk, "LONG", 5)
     options = {"patterns": kind, "min_count": count, **lengths, **filters}

@@ -1,12 +1,17 @@
 """An item is named by its id, its label or a group's own name, wherever one is asked for."""
 
+import json
+
 import pyarrow as pa
 import pytest
 
 import in_memory
+from logs import ROOT
 from spark_seqpat import SeqpatWarning, UsageError
+from spark_seqpat.counting.grammar import parse_pattern
 from spark_seqpat.counting.named_patterns import typed_patterns
 from spark_seqpat.mining.phases import mine_histories
+from spark_seqpat.model.lookup import ItemLookup
 from spark_seqpat.model.passes import PassLog
 from spark_seqpat.model.taxonomy import build_taxonomy
 from spark_seqpat.offers.predictions import predict
@@ -86,3 +91,13 @@ def test_items_that_no_rule_leads_to_are_named():
         offered("Green tea")
     with pytest.warns(SeqpatWarning, match="1 of items= cannot be offered.*'Caviar'"):
         offered("2", "Caviar")
+
+
+TYPED = json.loads((ROOT / "tests" / "typed_patterns.json").read_text())
+
+
+@pytest.mark.parametrize(("text", "steps"), TYPED["cases"].items())
+def test_the_grammar_of_typed_patterns(text, steps):
+    items = TYPED["items"]
+    parsed = parse_pattern(ItemLookup(pa.table({"item": items, "label": items})), text)
+    assert [[[items[code] for code in choice] for choice in step] for step in parsed] == steps

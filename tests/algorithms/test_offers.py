@@ -44,10 +44,17 @@ def best_rule(rules, baskets, item, gaps, now, due_only):
     best = 0
     for rule in (rule for rule in rules if item in rule["consequent"]):
         runs = brute_force.valid_runs(as_tuple(rule["antecedent"]), baskets, gaps)[-1]
-        begin = max((first for first, _ in runs), default=None)
-        if begin is None or now - begin > gaps.max_gap:
+        runs = [run for run in runs if brute_force.is_in_time(run, baskets, now, gaps)]
+        if not runs:
             continue
-        end = min(last for first, last in runs if first == begin)
+        # The latest match ends with its items, unless ending later lets it skip fewer baskets.
+        ends = [run.end for run in runs if run.begin == max(runs).begin]
+        if gaps.from_first and len(rule["antecedent"]) == 1 and gaps.max_skip == math.inf:
+            anywhere = gaps._replace(from_first=False)
+            own = brute_force.valid_runs(as_tuple(rule["antecedent"]), baskets, anywhere)[-1]
+            own = [run for run in own if run.end in ends]
+            ends = [run.end for run in own if run.begin == max(own).begin]
+        end = min(ends) if gaps.max_skip == math.inf else max(ends)
         if item not in owned(baskets, end) and (
             not due_only or rule["wait_p25"] <= now - end <= rule["wait_p75"]
         ):

@@ -18,6 +18,8 @@ from spark_seqpat.kernels import walk
 
 pytestmark = pytest.mark.filterwarnings("ignore::spark_seqpat.SeqpatWarning")
 
+UNLIMITED = {"window", "min_gap"}
+
 
 @pytest.fixture(autouse=True, params=["walked", "probed"])
 def search(request, monkeypatch):
@@ -44,7 +46,9 @@ def whole(rule):
 def test_rules_and_their_waits(histories, gaps, filters, confidence, stretch):
     assume(brute_force.has_named_items(histories, None, filters))
     histories = [[(time * stretch, items) for time, items in baskets] for baskets in histories]
-    options = {name: span * stretch for name, span in gaps.items()} | filters
+    options = {
+        name: span * stretch if name in some.SPANS else span for name, span in gaps.items()
+    } | filters
     gaps, customers = brute_force.gaps_of(options), len(histories)
     rules = mine_rules(histories, min_confidence=confidence, **options).rules.to_pylist()
 
@@ -61,8 +65,10 @@ def test_rules_and_their_waits(histories, gaps, filters, confidence, stretch):
         pattern = whole(rule)
         assert rule["freq"] == freq(pattern)
         assert rule["confidence"] == freq(pattern) / freq(pattern[:-1])
-        lift = rule["confidence"] / (freq(pattern[-1:]) / customers)
-        assert rule["lift"] == (None if "max_gap" in options else pytest.approx(lift))
+        lift = rule["confidence"] / (max(freq(pattern[-1:]), 1) / customers)
+        assert rule["lift"] == (
+            None if options.keys() - UNLIMITED - filters.keys() else pytest.approx(lift)
+        )
         assert rule["reverse_freq"] == freq(pattern[::-1])
         assert rule["repurchase"] == set(pattern[-1]).issubset(set().union(*pattern[:-1]))
         waits = sorted(filter(None, (brute_force.wait(pattern, h, gaps) for h in histories)))
@@ -82,13 +88,13 @@ def test_each_match_is_valid_and_ends_earliest_and_they_add_up_to_freq(histories
     for row in match(
         prepared, Wanted.of(patterns_of(tables), tables.settings.timing(False))
     ).to_pylist():
-        pattern, runs = (
-            by_id[row["pattern_id"]],
-            list(zip(row["begins"], row["times"], strict=True)),
-        )
+        pattern = by_id[row["pattern_id"]]
+        runs = list(zip(row["begins"], row["times"], strict=True))
         valid = brute_force.valid_runs(pattern, histories[row["customer"]], gaps)
+        place = [time for time, _ in histories[row["customer"]]].index
+        runs = [brute_force.Run(b, e, place(b), place(e), runs[0][0]) for b, e in runs]
         assert all(run in allowed for run, allowed in zip(runs, valid, strict=True))
         assert all(brute_force.follows(b, a, gaps) for a, b in pairwise(runs))
-        assert runs[-1][1] == min(end for _, end in valid[-1])
+        assert runs[-1].end == min(run.end for run in valid[-1])
         matched.append(pattern)
     assert {pattern: matched.count(pattern) for pattern in members} == members

@@ -10,7 +10,7 @@ import in_memory
 import strategies as some
 from logs import as_tuple
 from spark_seqpat.findings import order, order_kernels, rules, visits
-from spark_seqpat.kernels import walk
+from spark_seqpat.kernels import walk, walk_loop
 from spark_seqpat.model.result_tables import OF_FINDINGS, is_finding
 from strategies import shoppers, with_dates
 
@@ -69,7 +69,7 @@ def test_links_and_rules(monkeypatch, how, histories, gaps, filters, lengths, mi
         monkeypatch.setattr(walk, "LONG", 5)
     if how == "cramped":
         monkeypatch.setattr(visits, "RATES", 12)
-        monkeypatch.setattr(walk, "ENDINGS", 1)
+        monkeypatch.setattr(walk_loop, "ENDINGS", 1)
         monkeypatch.setattr(order, "BINS", 4)
         monkeypatch.setattr(order_kernels, "PIECE", 1)
     groups = some.GROUPS if mixed_levels else {}

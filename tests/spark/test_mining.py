@@ -33,6 +33,7 @@ from spark_seqpat.api.generate import generate
 from spark_seqpat.engines import session, store
 from spark_seqpat.histories import shuffle
 from spark_seqpat.kernels.pairs import count_together
+from spark_seqpat.model.timing import Timing
 from spark_seqpat.results.checkpoint import _hash
 from strategies import random_histories
 
@@ -102,7 +103,7 @@ def test_the_driver_gets_all_of_an_uneven_sum_or_none_of_one_past_the_limit(spar
     job = Job("uneven", count_together, (5, 0), keys=1 << 30)
     with (
         prepare(events(spark, HISTORIES), **COLUMNS) as prepared,
-        prepared.histories.blocks(pa.array([*"abcde"])) as blocks,
+        prepared.histories.blocks(pa.array([*"abcde"]), Timing()) as blocks,
     ):
         whole, cut = (blocks.total(job, 1, limit) for limit in (6, 5))
     assert (len(whole.counts.keys), len(cut.counts.keys), cut.reached) == (6, 0, 6)
