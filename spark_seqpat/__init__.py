@@ -1,4 +1,10 @@
-"""Exact sequential pattern mining on Apache Spark. Start with `mine`."""
+"""Exact sequential pattern mining on Apache Spark. Start with `mine`.
+
+`count` follows given patterns as a funnel, `prepare` sorts a log once for many calls, and
+`evaluate` backtests a list. `spark_seqpat.plot` draws pictures, and `spark_seqpat.ml` fits a Spark
+ML
+pipeline.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -18,12 +24,13 @@ if TYPE_CHECKING:
     from spark_seqpat.api.mine import mine
     from spark_seqpat.api.prepare import PreparedHistories, prepare
     from spark_seqpat.api.result import Result, diff, load
-    from spark_seqpat.counting.explanations import Explanation
+    from spark_seqpat.counting.explanations import Basket, Explanation
     from spark_seqpat.model.passes import Pass, Progress
     from spark_seqpat.offers.scoring import Score
 
 __version__ = "0.3.0"
 __all__ = [
+    "Basket",
     "Explanation",
     "InputError",
     "LimitError",
@@ -48,7 +55,8 @@ __all__ = [
 _HOMES = {
     **{name: f"api.{name}" for name in ("count", "evaluate", "mine", "prepare")},
     **dict.fromkeys(("Result", "diff", "load"), "api.result"),
-    **{"PreparedHistories": "api.prepare", "Explanation": "counting.explanations"},
+    **dict.fromkeys(("Basket", "Explanation"), "counting.explanations"),
+    "PreparedHistories": "api.prepare",
     **{"Pass": "model.passes", "Progress": "model.passes", "Score": "offers.scoring"},
 }
 
@@ -57,6 +65,8 @@ def __getattr__(name: str) -> Any:
     # Executors import this package for its kernels, and must not need the driver's libraries.
     if name in _HOMES:
         return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    if name in ("ml", "plot"):
+        return import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

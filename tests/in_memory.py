@@ -6,7 +6,8 @@ from logs import COLUMNS, answer
 from spark_seqpat.algorithms.litemsets import litemset_phase
 from spark_seqpat.algorithms.maximal import maximal_phase
 from spark_seqpat.histories.memory_store import sort_in_memory
-from spark_seqpat.mining.phases import counter_for, mine_histories, plan_search
+from spark_seqpat.mining.phases import mine_histories
+from spark_seqpat.mining.planning import counter_for, plan_search
 from spark_seqpat.model.passes import PassLog
 from spark_seqpat.model.patterns import Patterns
 from spark_seqpat.model.reading_options import ReadingOptions

@@ -31,13 +31,14 @@ def litemset_phase(counter: SupportCounter, query: Query, min_count: int) -> Sea
     anywhere, pairs = counter, None
     if query.timing.from_first:
         # A later step may lie in any basket, so litemsets are counted in all of them. Those counts
-        # are not of patterns, and must not raise the threshold.
+        # are not of patterns, and must not raise the threshold of top-k.
         anywhere = replace(counter, timing=query.timing._replace(from_first=False))
         own_threshold = Threshold(query, min_count, can_rise=False)
     itemsets = Search(Itemsets(query, Litemsets.of([items])), anywhere, own_threshold)
     itemsets.keep(ITEMS, CountedRows(items, item_freq), PHASE)
     itemsets.count_waves(_sizes(itemsets), PHASE)
 
+    threshold.min_count = own_threshold.min_count
     found = itemsets.lattice.frequent
     litemsets = Litemsets.of([counted.rows for counted in found.values()])
     freq = np.concatenate([counted.freq for counted in found.values()])
@@ -46,7 +47,9 @@ def litemset_phase(counter: SupportCounter, query: Query, min_count: int) -> Sea
             Patterns(litemsets.itemsets, Ragged.singletons(len(freq))), "first steps"
         )
         if query.max_length > 1:
-            later = anywhere.count_ordered(len(items), "later steps", min_count)
+            later = anywhere.count_ordered(
+                litemsets.neighbours.items, "later steps", threshold.min_count
+            )
             threshold.check(later.frequent, "sequence", 2)
             pairs = later.rows
     sequences = Search(Sequences(query, litemsets, pairs), counter, threshold)

@@ -28,6 +28,13 @@ class Frequent(NamedTuple):
         return Frequent(self.patterns.take(rows), self.freq[rows])
 
 
+class Budget(NamedTuple):
+    """A search that finds more than `most` patterns moves up to the next of the rising `counts`."""
+
+    most: int
+    counts: Sequence[int]
+
+
 @dataclass(frozen=True)
 class Query:
     """What to search for: the user's settings, resolved against one log.
@@ -45,6 +52,7 @@ class Query:
     required: RequiredItems = field(default_factory=RequiredItems)
     groups: Ragged | None = None
     widest_basket: int = UNLIMITED
+    budget: Budget | None = None
 
     @property
     def is_hopeless(self) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -52,6 +53,12 @@ class SupportCounter:
     block_count: int
     # For each kernel that counts item pairs: the minimum count of its last pass, and the outcome.
     _item_pairs: dict[Kernel, tuple[int, Pairs]] = field(default_factory=dict, init=False)
+
+    def with_limit(self, limit: int) -> SupportCounter:
+        """Return a counter with another limit, whose passes over pairs this one can reuse."""
+        counter = copy(self)
+        object.__setattr__(counter, "limit", limit)
+        return counter
 
     def count(self, candidates: Patterns, phase: str, min_count: int = 1) -> Ints:
         """Return each candidate's freq, or 0 if that is below the minimum count."""
@@ -108,7 +115,7 @@ class SupportCounter:
         These are the costliest passes, and a search that changes to CloSpan asks for them again.
         """
         least, pairs = self._item_pairs.get(kernel, (0, None))
-        if pairs is None or min_count < least or pairs.frequent > self.limit:
+        if pairs is None or min_count < least or len(pairs.freq) < pairs.frequent:
             shape = arguments[0], arguments[0]
             pairs = self._sieved(step, kernel, arguments, min_count)
             if pairs is None:

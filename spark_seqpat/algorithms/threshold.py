@@ -4,7 +4,7 @@ import numpy as np
 
 from spark_seqpat.algorithms.query import Frequent, Query
 from spark_seqpat.model.account import counted
-from spark_seqpat.model.errors import LimitError
+from spark_seqpat.model.errors import TooManyPatterns
 from spark_seqpat.model.naming import option
 from spark_seqpat.model.ragged import Ints, changes
 
@@ -23,7 +23,7 @@ class LongPatternsAhead(Exception):
 class Threshold:
     """Holds a search's minimum count, and stops the search if too many patterns reach it.
 
-    `min_count` starts as given, and rises during a top-k search.
+    `min_count` starts as given, and rises during a top-k search or one that has a `Budget`.
     """
 
     def __init__(self, query: Query, min_count: int, can_rise: bool = True) -> None:
@@ -32,7 +32,12 @@ class Threshold:
         self._cause: str | None = None
 
     def raise_for(self, found: Frequent) -> None:
-        """In a top-k search, raise the minimum count to the K-th best freq found so far."""
+        """Raise the minimum count to the K-th best freq so far, or until the budget is kept."""
+        if budget := self._query.budget:
+            self._best = np.sort(np.concatenate([self._best, found.freq]))[-budget.most - 1 :]
+            if len(self._best) > budget.most:
+                higher = (count for count in budget.counts if count > self._best[0])
+                self.min_count = max(self.min_count, next(higher, budget.counts[-1] + 1))
         if self._can_rise and (k := self._query.settings.top_k):
             wanted = found.freq[self._query.wanted(found.patterns)]
             self._best = np.sort(np.concatenate([self._best, wanted]))[-k:]
@@ -63,13 +68,13 @@ class Threshold:
         """Stop the search if it holds too many frequent patterns."""
         limit = self._query.settings.max_patterns
         if held > limit:
-            raise LimitError(
-                f"Stopped in the {phase} phase, at length {length}: {held:,} patterns already "
+            raise TooManyPatterns(
+                f"Stopped in the {phase} phase, at length {length}: {held:,} patterns or more "
                 f"reach {self.min_count:,} customers, which is past the {limit:,} of "
                 f"{option('max_patterns')}. {self._about_long_patterns()}"
                 f"Raise {option('min_support')} or "
                 f"{option('min_count')}, narrow the search with {option('max_gap')}, "
-                f"{option('max_length')}, {option('max_items')} or {option('top_k')}, "
+                f"{option('max_length')} or {option('max_items')}, "
                 "or raise that limit if memory allows."
             )
 

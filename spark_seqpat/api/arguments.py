@@ -4,13 +4,14 @@ This file must stay quick to import, so that --help starts at once.
 """
 
 import inspect
+import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, Literal, ParamSpec, TypeVar, overload
 
 from spark_seqpat.model.list_options import ListOptions
-from spark_seqpat.model.options import Group, Options, declare
+from spark_seqpat.model.options import Group, Options, declare, keyword
 from spark_seqpat.model.passes import Progress
 from spark_seqpat.model.reading_options import Extras, ReadingOptions
 from spark_seqpat.model.settings import Constraints, MatchingOptions, Settings
@@ -24,6 +25,10 @@ A = TypeVar("A")
 B = TypeVar("B")
 C = TypeVar("C")
 R = TypeVar("R")
+_PROGRESS = (
+    "True lists every pass, and False shows nothing. By default, a terminal or a notebook shows "
+    "the pass that is running. An object with the methods of `Progress` is told of each pass."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +48,7 @@ class CountArguments(PrepareArguments, MatchingOptions):
         "Count by the week, month or quarter in which customers completed it.",
         Group.COUNT,
     )
-    progress: Progress | bool | None = None
+    progress: Progress | bool | None = keyword(_PROGRESS)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,12 +56,14 @@ class _Search(_Products, Settings):
     checkpoint: str | PathLike[str] | None = declare(
         "DIR", "Keep each pass's totals here, and resume from them.", Group.SEARCH
     )
-    progress: Progress | bool | None = None
+    progress: Progress | bool | None = keyword(_PROGRESS)
 
 
 @dataclass(frozen=True, kw_only=True)
 class MineArguments(_Search):
-    output: str | PathLike[str] | None = declare("DIR", "Save the result here.", Group.OUTPUT)
+    output: str | PathLike[str] | None = declare(
+        "DIR", "Save the result in this folder, which is tried before mining starts.", Group.OUTPUT
+    )
     overwrite: bool = declare(None, "Replace an earlier run's output.", Group.OUTPUT, default=False)
 
 
@@ -81,14 +88,20 @@ class ExplainArguments(MatchArguments):
 @dataclass(frozen=True, kw_only=True)
 class PredictArguments(ListOptions):
     as_of: Moment | None = declare("TIME", "Use only rows before this time.", Group.LIST)
-    exclude: "Table | None" = declare("FILE", "Earlier offers, as customer and item.", Group.LIST)
+    exclude: "Table | None" = declare(
+        "FILE", "A table of earlier offers to leave out, with customer and item.", Group.LIST
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
 class EvaluateArguments(PredictArguments, _Search):
-    splits: Sequence[Moment] = ()
-    horizon: Duration = declare("SPAN", "The time that is scored.", Group.BACKTEST, default="28d")
-    offers: "Table | None" = declare("FILE", "A list of your own to score.", Group.BACKTEST)
+    splits: Sequence[Moment] = keyword("The times at which to make a list and score it.", ())
+    horizon: Duration = declare(
+        "SPAN", "The time after each split that is scored.", Group.BACKTEST, default="28d"
+    )
+    offers: "Table | None" = declare(
+        "FILE", "A list of your own to score, with customer, item and perhaps rank.", Group.BACKTEST
+    )
 
 
 @dataclass(frozen=True)
@@ -112,7 +125,8 @@ class Takes(Generic[Keywords]):
     """A decorator that says which class declares a function's `**given`.
 
     The decorated function gets the type of that class's constructor, so editors complete it.
-    Notebooks and help() read the signature, so that is spelt out too.
+    Notebooks and help() read the signature, so that is spelt out too. Each keyword is also
+    explained at the end of the docstring's `Args`, in the words of its declaration.
     """
 
     arguments: Callable[Keywords, Options]
@@ -131,4 +145,13 @@ class Takes(Generic[Keywords]):
         *positional, _ = signature.parameters.values()
         named = [keyword.replace(kind=keyword.KEYWORD_ONLY) for keyword in declared.values()]
         f.__signature__ = signature.replace(parameters=positional + named)
+        f.__doc__ = _with_keywords(inspect.cleandoc(f.__doc__ or ""), self.arguments)
         return f
+
+
+def _with_keywords(docstring: str, arguments: Any) -> str:
+    lines = (
+        textwrap.fill(f"{name}: {meaning}", 96, initial_indent=" " * 4, subsequent_indent=" " * 8)
+        for name, meaning in arguments.meanings().items()
+    )
+    return docstring.replace("\n\nReturns:", "\n" + "\n".join(lines) + "\n\nReturns:")

@@ -35,13 +35,21 @@ Given: TypeAlias = "str | Sequence[str] | Result | Table"
 
 @Takes(CountArguments)
 def count(df: Events, patterns: Given, **given: Any) -> DataFrame:
-    """Count patterns on any log, with a row for each pattern, segment and period::
+    """Count patterns on any log: as a funnel, by segment, by period and in money.
 
-        count(df, ["tea -> cup"], customer="id", time="date", item="sku", by="country")
+    Args:
+        df: A Spark, pandas or Arrow table of events, or what `prepare` made of one.
+        patterns: A text such as "a + b -> c | d" or a list of them, a table with a `sequence`
+            column, or a `Result`. A result's settings are the defaults, apart from its period.
 
-    `patterns` are texts, a table with a `sequence` column, or a `Result`. A result's settings are
-    the defaults, apart from its period. `by` names a column of segments, and `value` is SQL for
-    what a row is worth. docs/counting.md has the columns.
+    Returns:
+        A row for each pattern, segment and period. `freq` is its customers, and `steps` the
+        customers of its first step, of its first two, and so on. docs/counting.md has the other
+        columns. `spark_seqpat.plot` draws it.
+
+    Example:
+        >>> count(df, "foundation -> walls -> roof", **columns).first().freq
+        47
     """
     result = patterns.tables if isinstance(patterns, Result) else None
     events, source = opened(df, count_arguments(with_reading_of(df, given), result))

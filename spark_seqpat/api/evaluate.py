@@ -28,9 +28,19 @@ from spark_seqpat.storage.file_system import Files
 def evaluate(df: Events, **given: Any) -> list[Score]:
     """Mine before each split, and score each customer's `top` items on the period after it.
 
-    The list is shaped by the options of `Result.predict`, whose `as_of` is a split. `offers` is a
-    list of your own to score as well, with `customer`, `item` and perhaps `rank`. The other options
-    are those of `mine`; `min_confidence` defaults to 0. The log is read once.
+    `min_confidence` defaults to 0, and `as_of` is one more split. The log is read once.
+
+    Args:
+        df: A Spark, pandas or Arrow table of events, or what `prepare` made of one.
+
+    Returns:
+        A `Score` for each split, kind of item, audience and method. Beside our own list, which is
+        called "rules", the methods are best sellers and buying again.
+
+    Example:
+        >>> scores = evaluate(df, **columns, min_support=0.1, splits=["2025-09-01"])
+        >>> scores[0].method
+        'rules'
     """
     asked = EvaluateArguments.of(
         {"min_confidence": 0, **with_reading_of(df, given), "patterns": "all"}

@@ -10,7 +10,8 @@ from spark_seqpat.api.conversions import as_frame
 from spark_seqpat.api.prepare import Events, histories_of, opened, with_reading_of
 from spark_seqpat.api.progress import shown
 from spark_seqpat.api.result import Result, claim_folder
-from spark_seqpat.mining.phases import frequent_items, mine_histories
+from spark_seqpat.mining.phases import mine_histories
+from spark_seqpat.mining.planning import frequent_items
 from spark_seqpat.model.passes import Pass, PassLog
 from spark_seqpat.model.settings import Settings
 from spark_seqpat.results.checkpoint import Checkpoint
@@ -21,13 +22,23 @@ from spark_seqpat.storage.file_system import Files
 def mine(df: Events, **given: Any) -> Result:
     """Find what many customers buy in the same order.
 
-    `df` is a Spark, pandas or Arrow table, or what `prepare` made of one. Name its columns with
-    `customer`, `time` and `item`, or give `sequence` for MLlib's input. Say how common a pattern
-    must be with `min_support`, `min_count` or `top_k`. docs/options.md has the other options::
+    Three columns are enough: name them with `customer`, `time` and `item`. The session is left as
+    it was found. In the examples of this package, `df` is examples/building_supplies.csv.
 
-        mine(df, customer="CustomerID", time="InvoiceDate", item="StockCode", min_support=0.02)
+    Args:
+        df: A Spark, pandas or Arrow table of events, or what `prepare` made of one.
 
-    The session is left as it was found. Raises a `SeqpatError` that says what to change.
+    Returns:
+        A `Result`, with the patterns, the findings and any rules.
+
+    Raises:
+        SeqpatError: With a message that says what to change.
+
+    Example:
+        >>> columns = {"customer": "customer", "time": "date", "item": "product"}
+        >>> result = mine(df, **columns, min_support=0.15, min_confidence=0.5)
+        >>> result.patterns.first().pattern
+        'foundation → walls → roof'
     """
     arguments = MineArguments.of(with_reading_of(df, given))
     settings = arguments.only(Settings)

@@ -45,6 +45,12 @@ class PreparedHistories:
         atexit.register(self._release_at_exit)
 
     def unpersist(self) -> None:
+        """Free the executors' memory. The histories cannot be used afterwards.
+
+        Example:
+            >>> histories = prepare(df, **columns)
+            >>> histories.unpersist()
+        """
         atexit.unregister(self._release_at_exit)
         self._release.close()
 
@@ -69,14 +75,20 @@ class PreparedHistories:
 
 @Takes(PrepareArguments)
 def prepare(df: Table, **given: Any) -> PreparedHistories:
-    """Read and sort a log once, so that many analyses can share it::
+    """Read and sort a log once, so that many analyses can share it.
 
-        with prepare(df, customer="id", time="date", item="sku") as histories:
-            loose = mine(histories, min_support=0.02)
-            tight = mine(histories, min_support=0.005, max_gap="30d")
-
-    The options are those of `mine` that say how a log is read, and `by` and `value` of `count`.
     A later call may ask for a narrower period than `since` and `until`, but not for a wider one.
+
+    Args:
+        df: A Spark, pandas or Arrow table of events.
+
+    Returns:
+        The `PreparedHistories`, which go wherever the table would.
+
+    Example:
+        >>> with prepare(df, customer="customer", time="date", item="product") as histories:
+        ...     loose = mine(histories, min_support=0.3, links=False)
+        ...     tight = mine(histories, min_support=0.1, max_gap="30d", links=False)
     """
     arguments = PrepareArguments.of(given)
     log = as_frame(df, options=arguments)

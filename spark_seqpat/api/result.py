@@ -30,7 +30,8 @@ from spark_seqpat.model.settings import Constraints, Settings
 from spark_seqpat.model.timing import Moment
 from spark_seqpat.report.findings import finding_sentences, findings_table, warn_if_overstated
 from spark_seqpat.report.page import notebook_html, report_html
-from spark_seqpat.report.summary import headline
+from spark_seqpat.report.summary import headline, threshold_sentence
+from spark_seqpat.results.browse import Filters, browse
 from spark_seqpat.results.diff import changes_between
 from spark_seqpat.results.folder import ResultFolder, load_result
 from spark_seqpat.storage.file_system import Files
@@ -40,7 +41,11 @@ Asked = TypeVar("Asked", bound=MatchArguments)
 
 
 class Result:
-    """Patterns, links, rules and the manifest. It holds no Spark resources."""
+    """What `mine` found. It holds no Spark resources, and a notebook shows its summary.
+
+    Its tables are `findings`, `patterns`, `links`, `rules` and `items`, and `filter` searches them.
+    `predict`, `match` and `explain` apply it to a log, and `spark_seqpat.plot` draws it.
+    """
 
     def __init__(
         self, spark: SparkSession, tables: Tables, sources: Sequence[DataFrame] = ()
@@ -49,48 +54,141 @@ class Result:
 
     @property
     def manifest(self) -> dict[str, Any]:
-        """What manifest.json holds: the settings, the row account and the passes."""
+        """How the result was made: the settings, the thresholds, the rows used and the passes.
+
+        Example:
+            >>> result.manifest["customers"], result.manifest["min_count"]
+            (120, 18)
+        """
         return self.tables.manifest.as_json()
 
     @cached_property
     def patterns(self) -> DataFrame:
-        """`sequence` and `freq` as in MLlib, with `support`, `pattern` and `pattern_id`."""
+        """The patterns: those of several steps first, and then the commonest.
+
+        `sequence` is the steps as lists of items, and `freq` the customers, as in MLlib. `support`
+        is their share, `pattern` is readable text, and `pattern_id` is the same in every run.
+
+        Example:
+            >>> result.patterns.first().sequence
+            [['foundation'], ['walls'], ['roof']]
+        """
         return to_frame(self._spark, self.tables.patterns)
 
     @cached_property
-    def rules(self) -> DataFrame | None:
-        """None unless `min_confidence` was given."""
-        return None if self.tables.rules is None else self._with_surprise(self.tables.rules)
+    def items(self) -> DataFrame:
+        """Each frequent `item`, with its customers as `freq`, and its `label`.
+
+        Example:
+            >>> result.items.columns[:3]
+            ['item', 'freq', 'label']
+        """
+        return to_frame(self._spark, self.tables.items)
 
     @cached_property
-    def links(self) -> DataFrame | None:
-        """The frequent steps from one item to another, findings first. None with `links=False`."""
-        return None if self.tables.links is None else self._with_surprise(self.tables.links)
+    def rules(self) -> DataFrame:
+        """Each `antecedent` with a `consequent` that follows it, by falling `confidence`.
+
+        Raises UsageError unless `min_confidence` was given. docs/output.md has all the columns.
+
+        Example:
+            >>> result.rules.first().confidence > 0.9
+            True
+        """
+        return self._with_surprise(self.tables.require_rules())
+
+    @cached_property
+    def links(self) -> DataFrame:
+        """The frequent steps from one item to another, as rules, with the findings first.
+
+        Raises UsageError if the result was mined with `links=False`.
+
+        Example:
+            >>> result.links.count() >= result.findings.count()
+            True
+        """
+        return self._with_surprise(self.tables.require_links())
 
     @cached_property
     def findings(self) -> DataFrame:
-        """The links that are findings, with `antecedent_label` and `consequent_label`."""
+        """The links after whose first item clearly more customers start buying the second.
+
+        `antecedent_label` and `consequent_label` name the two items. `new_buyers` started, against
+        `expected`, and `surprise` is the ratio. `direction` is "leads to" if the order was shown to
+        matter, and otherwise "goes with". docs/findings.md has all the columns.
+
+        Example:
+            >>> result.findings.first().direction
+            'leads to'
+        """
         return self._with_surprise(findings_table(self.tables))
 
+    @Takes(Filters)
+    def filter(self, **given: Any) -> DataFrame:
+        """Filter and sort the patterns, the rules or the links, as `seqpat show` does.
+
+        An item may be given by its id or its label.
+
+        Args:
+
+        Returns:
+            The rows that pass, each with a `sequence`.
+
+        Example:
+            >>> result.filter(ends_with="roof", min_length=3).first().pattern
+            'foundation → walls → roof'
+        """
+        rows = browse(self.tables, filters := Filters.of(given))
+        is_measured = filters.rules or filters.links
+        return self._with_surprise(rows) if is_measured else to_frame(self._spark, rows)
+
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
-        """Write a folder, on any file system that Spark reads. It is never left half-written."""
+        """Write the tables and the report as a folder, which is never left half-written.
+
+        Args:
+            path: The folder, on any file system that Spark reads.
+            overwrite: Replace a result that is there already.
+
+        Example:
+            >>> result.save("my-result", overwrite=True)
+        """
         claim_folder(self._spark, path, self.tables.settings, overwrite, self._sources)(self.tables)
 
     def prepare(
         self, df: Table, *, since: Moment | None = None, until: Moment | None = None
     ) -> PreparedHistories:
-        """Read and sort a log as this result's own was, for `predict`, `match` and `explain`."""
+        """Read and sort a log as this result's own was, for `predict`, `match` and `explain`.
+
+        Args:
+            df: A Spark, pandas or Arrow table with the columns of the log that was mined.
+            since: Use rows from this time on.
+            until: Use rows up to, but not including, this time.
+
+        Returns:
+            The `PreparedHistories`, which go wherever the table would.
+
+        Example:
+            >>> with result.prepare(df) as histories:
+            ...     result.match(histories, "foundation -> walls -> roof").count()
+            47
+        """
         log = as_frame(df, self._spark, self.tables.settings)
         return PreparedHistories(log, self._histories(log, (since, until)))
 
     @Takes(PredictArguments)
     def predict(self, df: Events, **given: Any) -> DataFrame:
-        """Each customer's `top` next items, from a log with the same columns as the one mined.
+        """List each customer's next items. The ranking is fitted on this log before this returns.
 
-        Only rows before `as_of` count; by default all do. `new_only` leaves out what the customer
-        has bought, `new_category` all of its categories, `due_only` what is outside its usual wait,
-        and `exclude` the (customer, item) pairs of earlier offers. `items` lists what is on offer.
-        The ranking is fitted on this log, in a few passes that run before this returns.
+        Args:
+            df: A table with the columns of the log that was mined, or what `prepare` made of one.
+
+        Returns:
+            A row for each `customer` and `rank`, with the `item`, its chance as `score`, and the
+            `reason`. docs/weekly-list.md has all the columns.
+
+        Example:
+            >>> result.predict(df, top=1, new_only=True).columns[:3]
+            ['customer', 'rank', 'item']
         """
         # Only those who want a list need load the code behind it.
         from spark_seqpat.offers.predictions import predict
@@ -116,7 +214,26 @@ class Result:
     def match(
         self, df: Events, patterns: str | Sequence[str] | None = None, **given: Any
     ) -> DataFrame:
-        """Return a row for each customer and pattern that they support."""
+        """Return a row for each customer and pattern that they support.
+
+        A time constraint that is given replaces the result's. The others stay.
+
+        Args:
+            df: A table with the columns of the log that was mined, or what `prepare` made of one.
+            patterns: Ids, or texts such as "a + b -> c | d" of any items. By default, all of this
+                result's patterns.
+
+        Returns:
+            The `customer`, the `pattern` and its id, and the `times` of the steps in the match that
+            ends earliest. With `stalled_at`, each row also has a `status`: "together" if their last
+            step's basket had the next step's items too, "waiting" if the log ends before their time
+            is up, and otherwise "stalled".
+
+        Example:
+            >>> rows = result.match(df, "walls -> roof", stalled_at=1, max_gap="30d")
+            >>> rows.where("status = 'stalled'").count() > 0
+            True
+        """
         names = [patterns] if isinstance(patterns, str) else patterns
         with self._matching(df, names, self._asked(MatchArguments, given)) as (
             histories,
@@ -128,7 +245,19 @@ class Result:
 
     @Takes(ExplainArguments)
     def explain(self, df: Events, pattern: str, **given: Any) -> Explanation:
-        """The baskets of the first `customers` that `match` would list, with the match marked."""
+        """Show the baskets of a few customers whom `match` would list, with the match marked.
+
+        Args:
+            df: A table with the columns of the log that was mined, or what `prepare` made of one.
+            pattern: An id, or a text such as "a + b -> c | d" of any items.
+
+        Returns:
+            An `Explanation`, which prints as `seqpat explain` does.
+
+        Example:
+            >>> result.explain(df, "foundation -> walls -> roof", customers=1).freq
+            47
+        """
         asked = self._asked(ExplainArguments, given)
         with self._matching(df, [pattern], asked, labelled=True) as found:
             return explain(*found, asked.customers)
@@ -174,9 +303,10 @@ class Result:
         top = self.tables.patterns.slice(0, 10).to_pylist()
         return "\n".join(
             [
-                headline(self.tables),
-                *(f"{p['freq']:>9,}  {p['pattern']}" for p in top),
                 *finding_sentences(self.tables),
+                headline(self.tables),
+                *filter(None, [threshold_sentence(self.tables)]),
+                *(f"{p['freq']:>9,}  {p['pattern']}" for p in top),
             ]
         )
 
@@ -216,10 +346,37 @@ def claim_folder(
 
 
 def load(spark: SparkSession, path: str | PathLike[str]) -> Result:
-    """Open a saved result."""
+    """Open a result that this or an earlier version saved.
+
+    Args:
+        spark: The session in which its tables are to be DataFrames.
+        path: The folder.
+
+    Returns:
+        The `Result`.
+
+    Example:
+        >>> result.save("my-result", overwrite=True)
+        >>> load(spark, "my-result").manifest["customers"]
+        120
+    """
     return Result(spark, load_result(Files.of(spark), str(path)))
 
 
 def diff(old: Result, new: Result) -> DataFrame:
-    """The patterns that changed, led by the largest `movement` and by the new findings."""
+    """Compare two results, such as last month's and this month's.
+
+    Args:
+        old: The earlier result.
+        new: The later one. It must have read its log in the same way, under the same constraints.
+
+    Returns:
+        A row for each `pattern` that changed, with the kind of `change`. The largest `movement` and
+        the new findings come first. docs/output.md has all the columns.
+
+    Example:
+        >>> earlier = mine(df, **columns, min_support=0.15, until="2025-07-01")
+        >>> diff(earlier, result).columns[:2]
+        ['change', 'pattern']
+    """
     return to_frame(new._spark, changes_between(old.tables, new.tables))

@@ -9,8 +9,9 @@ from spark_seqpat.api.count import count_arguments, count_table
 from spark_seqpat.api.result import Result
 from spark_seqpat.cli.flags import SHOWN
 from spark_seqpat.cli.inputs import Inputs
-from spark_seqpat.cli.terminal import print_table, printable, say
+from spark_seqpat.cli.terminal import print_table, say
 from spark_seqpat.model.errors import UsageError
+from spark_seqpat.model.notices import printable
 from spark_seqpat.model.paths import shown
 from spark_seqpat.model.reading_options import Extras
 from spark_seqpat.report.count_sections import Section, sections

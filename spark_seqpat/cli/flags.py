@@ -65,7 +65,7 @@ def flags(*declared: Mapping[str, Declaration]) -> Callable[[Command], Command]:
 
 
 def _as_flag(name: str, declared: Declaration) -> Callable[[Command], Command]:
-    spelt, text, value = flag(name), declared.help, (declared.value or "").removesuffix("...")
+    spelt, text, value = flag(name), declared.meaning, (declared.value or "").removesuffix("...")
     kind: dict[str, Any] = {"default": None, "type": _NUMBERS.get(value)}
     if not value:
         spelt += f"/{declared.opposite or flag(f'no_{name}')}"
@@ -74,8 +74,6 @@ def _as_flag(name: str, declared: Declaration) -> Callable[[Command], Command]:
         kind = {"multiple": True, "callback": _pairs if value == "KEY=VALUE" else None}
     elif value in _ONCE:
         kind = {"multiple": True, "callback": _only_one}
-    if value and (default := declared.default) not in (None, ()):
-        text += f" Default: {default:{',' if isinstance(default, int) else ''}}."
     return click.option(spelt, metavar=value or None, help=text, panel=declared.group.value, **kind)
 
 

@@ -9,7 +9,8 @@ from spark_seqpat.api.arguments import MineArguments, Quest
 from spark_seqpat.api.generate import generate
 from spark_seqpat.cli.flags import SHOWN
 from spark_seqpat.cli.inputs import Inputs
-from spark_seqpat.cli.terminal import print_patterns, print_rules, printable, say
+from spark_seqpat.cli.terminal import print_patterns, print_rules, say
+from spark_seqpat.model.notices import printable
 from spark_seqpat.model.paths import shown
 from spark_seqpat.model.result_tables import Tables
 from spark_seqpat.report import summary
@@ -40,6 +41,8 @@ def _print_summary(tables: Tables, limit: int) -> None:
     if course := summary.course_sentence(tables):
         say(course)
     say(summary.headline(tables))
+    if chosen := summary.threshold_sentence(tables):
+        say(chosen)
     say("")
     if len(tables.patterns):
         print_patterns(tables.patterns.slice(0, limit))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,6 +14,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from spark_seqpat.model.notices import printable
 from spark_seqpat.model.result_tables import LEADS_TO
 from spark_seqpat.model.timing import SECOND, spell
 from spark_seqpat.report.findings import rounded
@@ -52,11 +52,6 @@ def showing_log() -> Iterator[None]:
         yield
     finally:
         logger.removeHandler(handler)
-
-
-def printable(text: str) -> str:
-    """Escape the control characters that would steer a terminal."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]], texts: int = 1) -> None:

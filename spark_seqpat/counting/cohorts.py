@@ -96,7 +96,7 @@ class Cohorts:
             plain = replace(self.view, taxonomy=None, choices=None).apply(stored)
             bought = np.bincount(plain.owners, plain.contents.lengths, len(plain.customers))
             band = _band(bought, ITEM_BANDS) * _SIDE + _band(np.diff(block.histories), BASKET_BANDS)
-            segment = pc.index_in(_segment_of(self.view, stored), self.segments).fill_null(0)
+            segment = pc.index_in(segment_of(self.view, stored), self.segments).fill_null(0)
             by_customer = segment.to_numpy().astype(np.int64) * periods * bands + band
             cohorts += by_customer[baskets.owners]
         if self.periods:
@@ -113,7 +113,7 @@ def _band(counts: Ints, per_doubling: int) -> Ints:
     return bands
 
 
-def _segment_of(view: View, stored: Baskets) -> pa.Array:
+def segment_of(view: View, stored: Baskets) -> pa.Array:
     """Return each customer's segment: that of their latest row which has one."""
     rows = replace(view, basket=None, taxonomy=None, choices=None).apply(stored)
     assert rows.segments is not None
@@ -126,7 +126,7 @@ def _segment_of(view: View, stored: Baskets) -> pa.Array:
 def _segments_in(view: View, stored: Baskets) -> Iterator[tuple[int, pa.Array]]:
     """Yield a bucket's distinct segments. One more than the limit is enough to refuse them."""
     present = np.unique(replace(view, taxonomy=None).apply(stored).owners)
-    yield 0, _segment_of(view, stored).take(present).unique()[: MOST_SEGMENTS + 1]
+    yield 0, segment_of(view, stored).take(present).unique()[: MOST_SEGMENTS + 1]
 
 
 def _united(parts: Iterable[pa.Array]) -> pa.Array:

@@ -13,7 +13,15 @@ from spark_seqpat.counting.named_patterns import Named
 from spark_seqpat.histories.baskets import Baskets
 from spark_seqpat.histories.seam import Histories
 from spark_seqpat.histories.view import View
+from spark_seqpat.model.account import counted
 from spark_seqpat.model.ids import places_in
+from spark_seqpat.model.notices import printable
+
+_MEANINGS = {
+    "together": "the basket of their last step had the next step's items too.",
+    "waiting": "the log ends before their time is up.",
+    "stalled": "all the others.",
+}
 
 
 class Basket(NamedTuple):
@@ -41,6 +49,29 @@ class Explanation(NamedTuple):
     histories: list[tuple[Any, list[Basket]]]
     statuses: dict[str, int]
     status_of: dict[Any, str]
+
+    def __repr__(self) -> str:
+        lines = [*self.summary()]
+        for heading, rows in self.tables():
+            lines += [
+                "",
+                heading,
+                *(f"{time:<20}{step or '':>3}  {items}" for time, step, items in rows),
+            ]
+        return "\n".join(map(printable, lines))
+
+    def summary(self) -> Iterator[str]:
+        """Yield the lines that say how many customers there are."""
+        stalled = " stalled" if self.statuses else ""
+        yield f"{self.pattern}: {counted(self.freq, 'customer')}{stalled}."
+        for status, customers in self.statuses.items():
+            yield f"{customers:>9,} {status}: {_MEANINGS[status]}"
+
+    def tables(self) -> Iterator[tuple[str, list[list[Any]]]]:
+        """Yield a heading for each customer, and rows of a time, a step and a basket as text."""
+        for customer, baskets in self.histories:
+            status = self.status_of.get(customer)
+            yield f"customer {customer}" + (f", {status}" if status else ""), _basket_rows(baskets)
 
 
 def explain(histories: Histories, named: Named, wanted: Wanted, most: int) -> Explanation:
@@ -117,3 +148,25 @@ def _first_customers(most: int, parts: Iterable[Explanation]) -> Explanation:
 def _by_id(customer: Any) -> tuple[bool, Any]:
     """Return a key that sorts ids with None last. A whole sequence need not have a customer."""
     return customer is None, customer
+
+
+def _basket_rows(baskets: list[Basket]) -> list[list[Any]]:
+    """Return the table rows for one customer's baskets.
+
+    In a history of more than 12 baskets, only the matched ones and their neighbours are shown. Each
+    run of other baskets becomes one row that says how many they are.
+    """
+    rows: list[list[Any]] = []
+    hidden = 0
+    for place, basket in enumerate(baskets):
+        if len(baskets) > 12 and not any(b.step for b in baskets[max(0, place - 1) : place + 2]):
+            if hidden:
+                rows.pop()
+            hidden += 1
+            rows.append(["…", None, counted(hidden, "other basket")])
+            continue
+        hidden = 0
+        items = [f"[{item}]" for item in basket.matched] + basket.others[:3]
+        more = f" and {len(basket.others) - 3} more" if len(basket.others) > 3 else ""
+        rows.append([basket.time, basket.step, ", ".join(items) + more])
+    return rows

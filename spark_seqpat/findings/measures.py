@@ -43,9 +43,13 @@ class Measured(NamedTuple):
     freq: Ints
     p_values: Floats
 
-    def with_confidence(self, least: Fraction) -> Measured:
-        is_kept = _reaches(self.freq, self.antecedent_freq, least)
-        return self._replace(table=self.table.filter(is_kept[self.is_kept]), is_kept=is_kept)
+    def as_rules(self, min_count: int, least: Fraction) -> Measured:
+        """Return those of these links that are frequent. The confident ones keep their rows."""
+        is_rule = self.freq >= min_count
+        is_kept = is_rule & _reaches(self.freq, self.antecedent_freq, least)
+        return Measured(
+            self.table.filter(is_kept), is_kept[is_rule], *(part[is_rule] for part in self[2:])
+        )
 
     def followed_by(self, other: Measured) -> Measured:
         arrays = (np.concatenate(pair) for pair in zip(self[1:], other[1:], strict=True))

@@ -13,7 +13,7 @@ from spark_seqpat.algorithms.support_counter import SupportCounter
 from spark_seqpat.findings.measures import Measured, Measurer
 from spark_seqpat.findings.order import measure_order
 from spark_seqpat.findings.themes import reading_order, themes_of
-from spark_seqpat.model.errors import LimitError
+from spark_seqpat.model.errors import TooManyPatterns
 from spark_seqpat.model.naming import option
 from spark_seqpat.model.patterns import Patterns
 from spark_seqpat.model.ragged import Ragged
@@ -24,17 +24,18 @@ _BY_FREQ = [("freq", "descending"), ("pattern", "ascending")]
 
 
 class Mined(NamedTuple):
-    """What the search left: its patterns, and the freq that they needed, which top-k raises."""
+    """What the search left: its patterns, and the freq that a pattern and a link need."""
 
     query: Query
     frequent: Frequent
     min_count: int
+    link_min_count: int
     searcher: SupportCounter  # has usually counted the pairs of items already
 
     @property
     def items(self) -> int:
         """How many items are frequent enough for a link. They have the lowest codes."""
-        return int(np.count_nonzero(self.query.item_freq >= self.min_count))
+        return int(np.count_nonzero(self.query.item_freq >= self.link_min_count))
 
 
 def links_and_rules(mined: Mined, measurer: Measurer) -> tuple[pa.Table | None, pa.Table | None]:
@@ -67,9 +68,10 @@ def _rules(mined: Mined, measurer: Measurer, links: Measured | None) -> pa.Table
     # The search has exact counts only for the patterns that have the required items.
     known = mined.frequent.where(query.has_required_items(patterns))
     measured = measurer.measure(mined.frequent.where(is_rule & ~is_link), known, "rules", least)
-    # Links obey the same filters as rules, but for those on length. So all are rules, or none is.
+    # Links obey the same filters as rules, but for those on length. So all that are common enough
+    # are rules, or none is.
     if links is not None and is_link.any():
-        measured = measured.followed_by(links.with_confidence(least))
+        measured = measured.followed_by(links.as_rules(mined.min_count, least))
     steps = patterns.lengths + 1
     can_grow = (steps >= query.settings.min_length) & (steps <= query.max_length)
     antecedents = mined.frequent.where(can_grow & (patterns.sizes < query.max_items)).patterns
@@ -80,9 +82,11 @@ def _rules(mined: Mined, measurer: Measurer, links: Measured | None) -> pa.Table
 def _frequent_links(mined: Mined) -> Frequent:
     query, rows, freq = mined.query, np.empty((0, 2), np.int32), np.empty(0, np.int64)
     if not query.is_hopeless:
-        rows, freq, _, count = mined.searcher.count_ordered(mined.items, "links", mined.min_count)
+        rows, freq, _, count = mined.searcher.count_ordered(
+            mined.items, "links", mined.link_min_count
+        )
         if count > mined.searcher.limit:
-            raise LimitError(
+            raise TooManyPatterns(
                 f"There are {count:,} links, which is past {option('max_patterns')}. "
                 f"Leave them out with {option('links', False)}."
             )

@@ -6,31 +6,26 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timezone
 
-import numpy as np
 import pyarrow as pa
 
 from spark_seqpat import __version__
 from spark_seqpat.algorithms.jobs import Blocks, Job, dense_counts
 from spark_seqpat.algorithms.maximal import maximal_phase
 from spark_seqpat.algorithms.query import Frequent, Query
-from spark_seqpat.algorithms.required_items import RequiredItems
-from spark_seqpat.algorithms.search import find_frequent, narrowed
+from spark_seqpat.algorithms.search import narrowed
 from spark_seqpat.algorithms.support_counter import SupportCounter
 from spark_seqpat.findings.measures import Measurer
-from spark_seqpat.findings.rules import Mined, links_and_rules
+from spark_seqpat.findings.rules import links_and_rules
 from spark_seqpat.findings.surprise import SurpriseCounter
 from spark_seqpat.findings.visits import visits_in
-from spark_seqpat.histories.census import Census
 from spark_seqpat.histories.seam import Histories
 from spark_seqpat.kernels.support import count_buyers
-from spark_seqpat.model.account import counted
+from spark_seqpat.mining.planning import counter_for, plan_search, searched, support_that_finishes
 from spark_seqpat.model.clock import Clock
-from spark_seqpat.model.errors import LimitError
-from spark_seqpat.model.lookup import ItemLookup
+from spark_seqpat.model.errors import LimitError, TooManyPatterns
 from spark_seqpat.model.manifest import Manifest
 from spark_seqpat.model.naming import option
 from spark_seqpat.model.notices import warn
-from spark_seqpat.model.options import Bears
 from spark_seqpat.model.passes import Pass, PassLog
 from spark_seqpat.model.result_tables import Tables, in_standard_order
 from spark_seqpat.model.settings import Settings
@@ -46,11 +41,20 @@ def mine_histories(
     histories: Histories, settings: Settings, passes: PassLog, remember: Remember | None = None
 ) -> Tables:
     """Return the patterns, and the links and rules if `settings` asks for them."""
+    try:
+        return _mined(histories, settings, passes, remember)
+    except TooManyPatterns as error:
+        raise LimitError(f"{error}{support_that_finishes(histories, settings, passes)}") from None
+
+
+def _mined(
+    histories: Histories, settings: Settings, passes: PassLog, remember: Remember | None
+) -> Tables:
     size, clock, taxonomy = histories.census.size, histories.clock, histories.view.taxonomy
     vocabulary, query = plan_search(histories, settings)
     if settings.step != Settings.step and settings.algorithm != "dynamic-some":
         warn(f"{option('step')} has no effect without {option('algorithm', 'dynamic-some')}.")
-    rules, links, items = None, None, vocabulary.table
+    rules, links = None, None
 
     def remembered(blocks: Blocks) -> Blocks:
         return remember(blocks, query, passes) if remember else blocks
@@ -59,9 +63,10 @@ def mine_histories(
         counter = counter_for(histories, remembered(blocks), query, passes)
         searcher = narrowed(counter, query)
         # 2 to 4. Litemsets, then sequences, with the transformation on the fly in every pass.
-        frequent, min_count = find_frequent(searcher, query)
+        mined, support = searched(searcher, query, histories.census)
+        query, frequent, items = mined.query, mined.frequent, vocabulary.table
+        items = items if settings.has_threshold else items[: mined.items]
         if settings.links or settings.confidence is not None:
-            mined = Mined(query, frequent, min_count, searcher)
             with visits_in(
                 histories, vocabulary.items[: mined.items], passes, remembered
             ) as visits:
@@ -83,7 +88,7 @@ def mine_histories(
         version=__version__,
         created=datetime.now(timezone.utc).isoformat(timespec="seconds"),
         settings=settings,
-        algorithm=settings.chosen_algorithm if passes.changed_course is None else "clospan",
+        algorithm="clospan" if passes.changed_course else query.settings.chosen_algorithm,
         changed_course=passes.changed_course,
         kind=settings.kind,
         clock=clock,
@@ -91,6 +96,8 @@ def mine_histories(
         rows=replace(size.account, examples={}),
         customers=size.customers,
         min_count=query.min_count,
+        chosen_support=support,
+        link_min_count=mined.link_min_count if settings.links else None,
         passes=passes.passes,
         skipped_lengths=passes.skipped_lengths,
         resumed_passes=passes.resumed,
@@ -106,58 +113,6 @@ def mine_histories(
         largest_customer_rows=size.largest_customer[0],
     )
     return Tables(manifest, patterns, items, rules, taxonomy, links)
-
-
-def counter_for(histories: Histories, blocks: Blocks, query: Query, log: PassLog) -> SupportCounter:
-    size, limit = histories.census.size, query.settings.max_patterns
-    return SupportCounter(blocks, query.timing, log, limit, size.customers, size.buckets)
-
-
-def plan_search(histories: Histories, settings: Settings) -> tuple[Vocabulary, Query]:
-    """Return the frequent items, and the search in terms of their codes."""
-    census, taxonomy = histories.census, histories.view.taxonomy
-    census.size.account.require_rows()
-    min_count = settings.minimum_count(census.size.customers)
-    vocabulary = Vocabulary.labelled(frequent_items(census, settings))
-    return vocabulary, Query(
-        settings,
-        min_count,
-        vocabulary.freq,
-        vocabulary.labels,
-        settings.timing(histories.clock.instants),
-        _required_items(histories, settings, min_count),
-        vocabulary.groups(taxonomy) if settings.mixes_levels else None,
-        census.size.widest_basket,
-    )
-
-
-def frequent_items(census: Census, settings: Settings) -> pa.Table:
-    min_count = settings.minimum_count(census.size.customers)
-    count = int(np.count_nonzero(census.items["freq"].to_numpy() >= min_count))
-    if count > settings.max_patterns or min_count < census.floor:
-        raise LimitError(
-            f"Stopped at single items: {count:,} or more reach {min_count:,} customers, which is "
-            f"too many to search. Raise {option('min_support')} or {option('min_count')}."
-        )
-    return census.items.slice(0, count)
-
-
-def _required_items(histories: Histories, settings: Settings, min_count: int) -> RequiredItems:
-    """An item that is in the log, but too rare for any pattern, gets the code -1."""
-    names = {role: getattr(settings, role) for role in Settings.names(Bears.ITEM)}
-    items, codes = histories.census.items, {}
-    for role, name in names.items():
-        if name is None:
-            continue
-        lookup = ItemLookup(items, histories.view.taxonomy)
-        codes[role] = lookup.require(name, option(role), "item of the log")
-        if (freq := items["freq"][codes[role]].as_py()) < min_count:
-            codes[role] = -1
-            warn(
-                f"{option(role, name)} has {counted(freq, 'customer')}, and a pattern needs "
-                f"{min_count:,}, so there are none. Try {option('min_count', freq)} or less."
-            )
-    return RequiredItems(**codes)
 
 
 def _with_recent_buyers(

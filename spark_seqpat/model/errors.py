@@ -25,6 +25,10 @@ class LimitError(SeqpatError):
     exit_code = 4
 
 
+class TooManyPatterns(LimitError):
+    """More patterns are frequent than `max_patterns` allows, so a higher threshold would help."""
+
+
 class SetupError(SeqpatError):
     """Java, Spark or the executors' Python is not what the job needs."""
 

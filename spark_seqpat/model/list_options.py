@@ -14,11 +14,13 @@ _switch = partial(declare, None, group=Group.LIST, default=False)
 
 @dataclass(frozen=True)
 class ListOptions(Options):
-    top: int = declare("N", "Items per customer.", Group.LIST, default=10)
+    top: int = declare("N", "The number of items for each customer.", Group.LIST, default=10)
     new_only: bool = _switch("Leave out what the customer has bought.", opposite="--any-item")
     due_only: bool = _switch("Leave out what is outside its usual wait.", opposite="--any-time")
     items: Iterable[object] | None = declare(
-        "ITEMS", "The products on offer, separated by commas. One gives its audience.", Group.LIST
+        "ITEMS",
+        "The products on offer: a list, or on the command line names with commas between.",
+        Group.LIST,
     )
     new_category: bool = _switch("Leave out the categories bought.", opposite="--any-category")
 

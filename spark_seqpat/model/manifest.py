@@ -27,6 +27,8 @@ class Manifest:
     rows: Account
     customers: int
     min_count: int
+    chosen_support: str | None = None
+    link_min_count: int | None = None
     passes: list[Pass]
     skipped_lengths: list[int]
     resumed_passes: int

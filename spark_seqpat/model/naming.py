@@ -12,6 +12,13 @@ from contextvars import ContextVar
 from spark_seqpat.model.errors import UsageError
 
 _as_flags = ContextVar("as_flags", default=False)
+# MLlib's parameters without their letter case, each with our option and any difference.
+_FROM_MLLIB = {
+    "minsupport": ("min_support", ""),
+    "minconfidence": ("min_confidence", ""),
+    "maxpatternlength": ("max_items", "It counts items too, and has no limit by default."),
+    "sequencecol": ("sequence", ""),
+}
 
 
 def flag(name: str) -> str:
@@ -57,6 +64,10 @@ def refuse_unknown(given: Iterable[str], known: Sequence[str], what: str) -> Non
     """Raise UsageError for the first name that is not known, and suggest the nearest one."""
     for name in given:
         if name not in known:
+            if (ours := _FROM_MLLIB.get(name.replace("_", "").lower())) and ours[0] in known:
+                raise UsageError(f"MLlib's {name} is {option(ours[0])} here. {ours[1]}".strip())
+            if name == "maxLocalProjDBSize":
+                raise UsageError(f"MLlib's {name} has nothing to tune here. Leave it out.")
             close = difflib.get_close_matches(name, known, n=1)
             hint = f" Did you mean {close[0]}?" if close else ""
             raise UsageError(f"There is no {what} {name!r}.{hint}")

@@ -1,6 +1,7 @@
 """Warning the user, in Python and on the command line alike."""
 
 import inspect
+import re
 import warnings
 
 from spark_seqpat.model.errors import SeqpatWarning
@@ -12,3 +13,8 @@ def warn(message: str) -> None:
     while frame and frame.f_globals.get("__name__", "").startswith(skipped):
         level, frame = level + 1, frame.f_back
     warnings.warn(message, SeqpatWarning, stacklevel=level)
+
+
+def printable(text: str) -> str:
+    """Escape the control characters that would steer a terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)

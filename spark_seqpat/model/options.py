@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import enum
 import numbers
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, fields
 from datetime import date, timedelta
@@ -72,11 +73,27 @@ class Declaration(NamedTuple):
     default: Any = None
     opposite: str | None = None  # the switch that turns it off, if that is not --no-NAME
 
+    @property
+    def meaning(self) -> str:
+        """The help, followed by the default if there is one."""
+        if self.default in (None, ()) or self.default is False:
+            return self.help
+        if self.value is None:
+            return f"{self.help} On by default."
+        return (
+            f"{self.help} Default: {self.default:{',' if isinstance(self.default, int) else ''}}."
+        )
+
 
 def declare(*parts: Any, **named_parts: Any) -> Any:
     """Return a dataclass field. The arguments are those of `Declaration`."""
     declaration = Declaration(*parts, **named_parts)
     return field(default=declaration.default, metadata={"declaration": declaration})
+
+
+def keyword(meaning: str, default: Any = None) -> Any:
+    """Return a dataclass field for an option that only Python has."""
+    return field(default=default, metadata={"meaning": meaning})
 
 
 @dataclass(frozen=True)
@@ -91,7 +108,23 @@ class Options:
 
     @classmethod
     def declarations(cls) -> dict[str, Declaration]:
-        return {f.name: f.metadata["declaration"] for f in fields(cls) if f.metadata}
+        return {
+            f.name: f.metadata["declaration"] for f in fields(cls) if "declaration" in f.metadata
+        }
+
+    @classmethod
+    def meanings(cls) -> dict[str, str]:
+        """Return what each keyword means, in the order of --help. Flags become keywords."""
+        declared = sorted(
+            cls.declarations().items(), key=lambda pair: [*Group].index(pair[1].group)
+        )
+        meanings = {
+            name: re.sub(r"--([a-z-]+)", lambda flag: f"`{flag[1].replace('-', '_')}`", d.meaning)
+            for name, d in declared
+        }
+        return meanings | {
+            f.name: f.metadata["meaning"] for f in fields(cls) if "meaning" in f.metadata
+        }
 
     @classmethod
     def names(cls, bearing_on: Bears | None = None) -> list[str]:
@@ -104,7 +137,7 @@ class Options:
 
     def __post_init__(self) -> None:
         for f in fields(self):
-            if (value := getattr(self, f.name)) is None or not f.metadata:
+            if (value := getattr(self, f.name)) is None or "declaration" not in f.metadata:
                 continue
             literals = (kind for kind in (f.type, *get_args(f.type)) if get_origin(kind) is Literal)
             if (choices := get_args(next(literals, None))) and value not in choices:

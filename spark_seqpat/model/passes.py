@@ -13,7 +13,11 @@ CHANGE_OF_COURSE = "changing to clospan"
 
 @dataclass
 class Pass:
-    """One pass over the histories. `length` is the longest of its candidates' `lengths`."""
+    """One pass over the histories, in the given `phase` of a run.
+
+    It counts so many `candidates`, of which so many prove `frequent`, in so many `seconds`.
+    `length` is the longest of its candidates' `lengths`. What does not apply is None.
+    """
 
     phase: str
     length: int | None = None
@@ -36,9 +40,11 @@ class Pass:
 class Progress(Protocol):
     """What the keyword `progress` takes: an object that is told as each pass starts and ends."""
 
-    def started(self, step: Pass) -> None: ...
+    def started(self, step: Pass) -> None:
+        """Take note that this pass begins."""
 
-    def finished(self, step: Pass) -> None: ...
+    def finished(self, step: Pass) -> None:
+        """Take note that this pass is over. Its `frequent` and `seconds` are now filled in."""
 
 
 @dataclass

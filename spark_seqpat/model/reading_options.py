@@ -24,25 +24,43 @@ _LEVELS = Group.LEVELS, Bears.EVENTS | Bears.FILTER
 class ReadingOptions(Options):
     """Which columns and rows are used, how times are read, and the levels of a taxonomy."""
 
-    customer: str | None = declare("COL", "Who bought.", *_COLUMN)
-    time: str | Sequence[str] | None = declare("COL...", "When, or a date and a clock.", *_COLUMN)
-    item: str | None = declare("COL", "What: one item, an array, or a list in one cell.", *_COLUMN)
-    item_separator: str | None = declare("TEXT", "Splits a cell that lists items.", *_COLUMN)
-    label: str | None = declare("COL", "Readable names for the items.", Group.COLUMNS, Bears.LABELS)
-    sequence: str | None = declare("COL", "Whole histories, as MLlib takes them.", *_COLUMN)
+    customer: str | None = declare("COL", "The column that says who bought.", *_COLUMN)
+    time: str | Sequence[str] | None = declare(
+        "COL...", "The column that says when, or two with a date and a time of day.", *_COLUMN
+    )
+    item: str | None = declare(
+        "COL", "The column that says what: one item, an array, or a list in one cell.", *_COLUMN
+    )
+    item_separator: str | None = declare(
+        "TEXT", "The text between the items of a cell that lists several.", *_COLUMN
+    )
+    label: str | None = declare(
+        "COL", "A column of readable names for the items.", Group.COLUMNS, Bears.LABELS
+    )
+    sequence: str | None = declare(
+        "COL",
+        "In place of the time and the item, a column of whole histories, as MLlib takes them.",
+        *_COLUMN,
+    )
 
     where: str | None = declare("SQL", "Keep only these rows, as in 'Quantity > 0'.", *_ROWS)
-    since: Moment | None = declare("TIME", "From this time on.", *_PERIOD)
-    until: Moment | None = declare("TIME", "Up to, but not including, this time.", *_PERIOD)
+    since: Moment | None = declare("TIME", "Use rows from this time on.", *_PERIOD)
+    until: Moment | None = declare(
+        "TIME", "Use rows up to, but not including, this time.", *_PERIOD
+    )
     basket: Literal["day", "week", "month"] | None = declare(
         "PERIOD", "Merge each customer's day, week or month into one basket.", *_ROWS
     )
     time_format: str | None = declare(
-        "FORMAT", "day-first, month-first, epoch, spreadsheet, or a pattern.", *_SPELLING
+        "FORMAT",
+        "How times are spelt: day-first, month-first, epoch, spreadsheet, or a pattern.",
+        *_SPELLING,
     )
-    timezone: str | None = declare("ZONE", "Where days begin. Default: UTC.", *_ROWS)
+    timezone: str | None = declare(
+        "ZONE", "Where days begin, for times that have a zone. Default: UTC.", *_ROWS
+    )
     missing: str | Sequence[str] | None = declare(
-        "WORD...", "Means no value, in place of NULL, NA and such.", *_ROWS
+        "WORD...", "A word that means no value, in place of NULL, NA and such.", *_ROWS
     )
     skip_bad_rows: bool = declare(None, "Count unreadable rows and go on.", *_SPELLING, False)
 

@@ -89,17 +89,19 @@ class Settings(MatchingOptions):
     """How to read a log, and what to mine from it."""
 
     min_support: float | str | None = declare(
-        "SHARE", "The share of customers that a pattern needs: 2% or 0.02.", *_GOAL
+        "SHARE",
+        "The share of customers that a pattern needs: 2% or 0.02. By default one is chosen.",
+        *_GOAL,
     )
     min_count: int | None = declare("N", "The number of customers that a pattern needs.", *_GOAL)
     top_k: int | None = declare(
         "N",
-        "The N most common patterns, with no threshold.",
+        "The N most common patterns and those that tie with the last. A threshold is then a floor.",
         Group.GOAL,
         Bears.GOAL | _EVERY_PATTERN,
     )
     patterns: Literal["maximal", "closed", "all"] | None = declare(
-        "KIND", "maximal (the default), closed or all.", *_GOAL
+        "KIND", "maximal, closed or all. The default is maximal, or all under --top-k.", *_GOAL
     )
     min_confidence: float | str | None = declare(
         "SHARE", "Also find rules of at least this confidence.", Group.GOAL, _EVERY_PATTERN
@@ -123,7 +125,9 @@ class Settings(MatchingOptions):
         default="auto",
     )
     step: int = declare("N", "DynamicSome's step.", Group.SEARCH, default=2)
-    max_patterns: int = declare("N", "Stop beyond this many.", Group.SEARCH, default=5_000_000)
+    max_patterns: int = declare(
+        "N", "Stop rather than hold more frequent patterns.", Group.SEARCH, default=5_000_000
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -140,6 +144,11 @@ class Settings(MatchingOptions):
         if self.algorithm != "auto":
             return self.algorithm
         return "gsp" if self.beyond("apriori-some") else "apriori-some"
+
+    @property
+    def has_threshold(self) -> bool:
+        """Whether the user said how common a pattern must be. If not, the run chooses."""
+        return (self.min_support, self.min_count, self.top_k) != (None, None, None)
 
     @property
     def confidence(self) -> Fraction | None:
@@ -181,11 +190,6 @@ class Settings(MatchingOptions):
             share_of("min_confidence", self.min_confidence)
         if self.min_support is not None and self.min_count is not None:
             raise UsageError(f"Give {option('min_support')} or {option('min_count')}, not both.")
-        if self.min_support is None and self.min_count is None and self.top_k is None:
-            raise UsageError(
-                f"Say how common a pattern must be: {option('min_support', '2%')}, "
-                f"{option('min_count', 50)} or {option('top_k', 100)}."
-            )
         if self.top_k and self.kind != "all":
             raise UsageError(
                 f"{option('top_k')} ranks all patterns, so not {option('patterns', self.kind)}."

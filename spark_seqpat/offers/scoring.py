@@ -29,6 +29,9 @@ class Score(NamedTuple):
     `audience` is "mailed" for all customers with a history, or "returning" for those of them who
     bought such an item within the horizon. `products` is the number of different items that the
     list offers to all who are mailed.
+
+    `method` names the list. Of the audience's `customers`, the share `hit_rate` bought at least one
+    of their offers, and `precision` is the share of the places on their lists that they bought.
     """
 
     split: str

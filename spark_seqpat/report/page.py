@@ -57,6 +57,7 @@ def notebook_html(tables: Tables) -> str:
         .get_template("notebook.html")
         .render(
             headline=summary.headline(tables),
+            chosen=summary.threshold_sentence(tables),
             rows=summary.rows_sentence(tables),
             course=summary.course_sentence(tables),
             advice=summary.advice(tables),

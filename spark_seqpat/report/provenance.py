@@ -33,6 +33,8 @@ def origin_sentences(tables: Tables) -> Iterator[str]:
         yield f"Only rows that meet this filter count: {shown_filter(settings)[:500]}."
     if skipped := manifest.rows.describe_skipped(where="the filter"):
         yield f"Not used: {skipped}."
+    for table, rows in manifest.rows.without_partner.items():
+        yield f"{counted(rows, 'row')} had no partner in {table}, and so none of its columns."
     bounds = ("from", settings.since), ("before", settings.until)
     if period := [f"{word} {time}" for word, time in bounds if time is not None]:
         yield f"Only purchases {' and '.join(period)} count."
@@ -40,9 +42,8 @@ def origin_sentences(tables: Tables) -> Iterator[str]:
     yield f"A basket is all that a customer bought {when}."
     if settings.window:
         yield f"Baskets up to {in_words(settings.window)} apart may serve as one step."
-    if gaps := gap_words(settings):
-        yield f"Each step comes {gaps} after the one before."
-    yield from other_limits(settings)
+    if limits := limits_in_words(settings):
+        yield limits
     if settings.levels:
         above = ", ".join(reversed(settings.levels[1:]))
         yield (
@@ -52,6 +53,12 @@ def origin_sentences(tables: Tables) -> Iterator[str]:
     given = {name: getattr(settings, name) for name in _FILTERS}
     if asked := [_FILTERS[n].format(v) for n, v in given.items() if v != getattr(Settings, n)]:
         yield f"Only patterns that {', and '.join(asked)} were sought."
+
+
+def limits_in_words(settings: Settings) -> str:
+    """Return sentences that say when a pattern's steps may lie, or nothing if that is any time."""
+    gaps = [f"Each step comes {gap_words(settings)} after the one before."]
+    return " ".join(gaps * bool(gap_words(settings)) + other_limits(settings))
 
 
 def gap_words(settings: Settings) -> str:

@@ -21,6 +21,19 @@ def headline(tables: Tables) -> str:
     )
 
 
+def threshold_sentence(tables: Tables) -> str | None:
+    """Say which thresholds the run chose for itself, and how to choose another."""
+    manifest, sentences = tables.manifest, []
+    if support := manifest.chosen_support:
+        sentences.append(
+            f"No threshold was given, so the run chose {option('min_support', support)}. "
+            "Give a lower one for more patterns, or a higher one for fewer."
+        )
+    if (least := manifest.link_min_count) and least < tables.least_freq:
+        sentences.append(f"Links and findings go down to {counted(least, 'customer')}.")
+    return " ".join(sentences) or None
+
+
 def used_sentence(rows: Account) -> str:
     skipped = f"; skipped {rows.describe_skipped()}" if rows.skipped else ""
     alone = (

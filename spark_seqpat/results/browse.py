@@ -41,10 +41,14 @@ class Filters(Options):
     min_length: int | None = declare("N", "At least this many steps.", _FILTER)
     max_length: int | None = declare("N", "At most this many steps.", _FILTER)
     min_count: int | None = declare("N", "At least this many customers.", _FILTER)
-    min_support: str | None = declare("SHARE", "At least this share of them.", _FILTER)
-    min_confidence: str | None = declare("SHARE", "Of rules and links.", _FILTER)
-    min_lift: float | None = declare("TIMES", "Of rules and links.", _FILTER)
-    min_surprise: float | None = declare("TIMES", "New buyers over those expected.", _FILTER)
+    min_support: float | str | None = declare("SHARE", "At least this share of them.", _FILTER)
+    min_confidence: float | str | None = declare(
+        "SHARE", "The least confidence of a rule or link.", _FILTER
+    )
+    min_lift: float | None = declare("TIMES", "The least lift of a rule or link.", _FILTER)
+    min_surprise: float | None = declare(
+        "TIMES", "The least ratio of new buyers to those expected.", _FILTER
+    )
     cross_category: bool = declare(
         None, "Each step changes category.", _FILTER, default=False, opposite="--any-category"
     )
@@ -54,7 +58,7 @@ class Filters(Options):
 def browse(tables: Tables, filters: Filters) -> pa.Table:
     """Return the patterns, rules or links that pass the filters, each with a `sequence` column."""
     if filters.rules and filters.links:
-        raise UsageError("Give --rules or --links, not both.")
+        raise UsageError(f"Give {option('rules', True)} or {option('links', True)}, not both.")
     table = tables.patterns
     if filters.rules or filters.links:
         table = with_sequences(tables.require_rules() if filters.rules else tables.require_links())
@@ -77,7 +81,7 @@ def browse(tables: Tables, filters: Filters) -> pa.Table:
     bounds = {"confidence": share, "lift": filters.min_lift, "surprise": filters.min_surprise}
     for name, bound in bounds.items():
         if bound is not None:
-            keep &= _column(table, name, f"--min-{name}").to_numpy() >= float(bound)
+            keep &= _column(table, name, option(f"min_{name}")).to_numpy() >= float(bound)
     if filters.cross_category:
         keep &= _crosses_categories(tables, sequences)
     if filters.sort is None:
@@ -105,7 +109,9 @@ def _has_item(sequences: pa.Array, item: pa.Scalar, role: str) -> NDArray[np.boo
 def _crosses_categories(tables: Tables, sequences: pa.Array) -> NDArray[np.bool_]:
     """Mark the patterns of several steps in which no step shares a category with the one before."""
     if tables.taxonomy is None:
-        raise UsageError("--cross-category needs a result that was mined with --taxonomy.")
+        raise UsageError(
+            f"{option('cross_category', True)} needs a result with a {option('taxonomy')}."
+        )
     vocabulary = Vocabulary(tables.items)
     paths = categories(vocabulary.items, tables.taxonomy, tables.settings.mixes_levels)
     names, of_item = np.unique(
@@ -135,7 +141,7 @@ def _crosses_categories(tables: Tables, sequences: pa.Array) -> NDArray[np.bool_
 def _sort_key(table: pa.Table, sort: str) -> pa.ChunkedArray:
     if sort == "length":
         return pc.list_value_length(table["sequence"])
-    return _column(table, "wait_median" if sort == "wait" else sort, f"--sort {sort}")
+    return _column(table, "wait_median" if sort == "wait" else sort, option("sort", sort))
 
 
 def _column(table: pa.Table, name: str, asked_by: str) -> pa.ChunkedArray:
@@ -143,7 +149,10 @@ def _column(table: pa.Table, name: str, asked_by: str) -> pa.ChunkedArray:
     if name not in table.column_names:
         if "confidence" in table.column_names:
             raise UsageError(f"{asked_by}: this result was stored without {name}. Mine it again.")
-        raise UsageError(f"{asked_by} is for rules and links; add --rules or --links.")
+        raise UsageError(
+            f"{asked_by} is for rules and links; "
+            f"add {option('rules', True)} or {option('links', True)}."
+        )
     if 0 < len(table) == table[name].null_count:
         raise UsageError(f"{asked_by}: {name} is null in every row. {_NULL_BECAUSE[name]}")
     return table[name]

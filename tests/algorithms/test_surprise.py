@@ -124,7 +124,8 @@ def test_the_least_confidence_changes_no_figure_of_the_rules_that_stay():
     assert confident == [rule for rule in every if rule["confidence"] >= 0.5] != every
 
 
-def test_top_k_has_the_links_and_figures_of_the_threshold_that_it_ends_at():
+def test_top_k_has_the_links_and_figures_of_a_lower_threshold():
     tables = in_memory.mine_tables(shoppers(0), top_k=80, links=True)
-    named = in_memory.mine_tables(shoppers(0), min_count=tables.least_freq, links=True)
+    assert tables.manifest.link_min_count < tables.least_freq
+    named = in_memory.mine_tables(shoppers(0), min_count=tables.manifest.link_min_count, links=True)
     assert tables.links.to_pylist() == named.links.to_pylist() != []

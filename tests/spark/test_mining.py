@@ -70,7 +70,7 @@ def test_the_ten_rows_give_the_textbook_answer(spark):
     assert_df_equality(result.patterns.drop("pattern_id"), expected, ignore_nullable=True)
     assert answer(result) == TEN_ROWS_ANSWER
     assert result.manifest["rows"] == {"read": 10, "used": 10, "skipped": {}}
-    assert (result.manifest["customers"], result.manifest["min_count"], result.rules) == (
+    assert (result.manifest["customers"], result.manifest["min_count"], result.tables.rules) == (
         5,
         2,
         None,

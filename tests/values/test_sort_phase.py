@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import in_memory
 from spark_seqpat import LimitError
 from spark_seqpat.histories import census, fold, shared_items, shuffle
-from spark_seqpat.mining.phases import frequent_items
+from spark_seqpat.mining.planning import plan_search
 
 DAYS = ["2003-06-24", "25.06.2003", "2003-06-25", "2003-06-26"]
 rows = st.tuples(
@@ -72,7 +72,8 @@ def test_events_labels_and_the_account(monkeypatch, log, size, shared):
 def test_the_driver_is_told_of_the_commonest_items_only(monkeypatch):
     monkeypatch.setattr(census, "MOST_ITEMS", 10)
     log = [[(1, {"tea", f"voucher {customer}"})] for customer in range(50)]
-    found = in_memory.histories_of(log, in_memory.settings_of(min_count=2)).census
+    histories = in_memory.histories_of(log, in_memory.settings_of(min_count=2))
+    found = histories.census
     assert (found.items["item"].to_pylist(), found.floor) == (["tea"], 2)
     with pytest.raises(LimitError, match="single items"):
-        frequent_items(found, in_memory.settings_of(min_count=1))
+        plan_search(histories, in_memory.settings_of(min_count=1))
