@@ -14,7 +14,7 @@ from spark_seqpat.report import summary
 from spark_seqpat.report.content import Content
 from spark_seqpat.report.count_sections import sections
 from spark_seqpat.report.findings import finding_sentences
-from spark_seqpat.report.provenance import gap_words, origin_sentences, shown_filter
+from spark_seqpat.report.provenance import gap_words, origin_sentences, other_limits, shown_filter
 
 if TYPE_CHECKING:
     from spark_seqpat.counting.funnels import PatternCounts
@@ -43,6 +43,9 @@ def report_html(tables: Tables) -> str:
                 course=summary.course_sentence(tables),
                 origin=origin_sentences(tables),
                 gaps=gap_words(tables.settings),
+                limits=" ".join(other_limits(tables.settings)),
+                chosen=summary.threshold_sentence(tables),
+                link_least=tables.manifest.link_min_count or tables.least_freq,
                 data=content.within(room),
             )
         )
@@ -73,7 +76,7 @@ def counts_html(counted: PatternCounts) -> str:
 
 def _options(settings: Settings) -> dict[str, object]:
     """Return the settings that differ from their defaults, keyed by their flags."""
-    defaults = Settings(sequence="", min_count=1).as_json() | {"sequence": None, "min_count": None}
+    defaults = Settings(sequence="").as_json() | {"sequence": None}
     given = {name: value for name, value in settings.as_json().items() if value != defaults[name]}
     if settings.where:
         given["where"] = shown_filter(settings)
