@@ -29,7 +29,7 @@ def _param(name: str, meaning: str) -> Param[Any]:
     return Param(Params._dummy(), name, meaning)
 
 
-class _Stage(DefaultParamsReadable[Any], DefaultParamsWritable, Params):
+class _Stage(Params):
     """The parameters that the estimator and its model share."""
 
     customerCol = _param("customerCol", "The column that says who bought.")
@@ -61,7 +61,9 @@ class _Stage(DefaultParamsReadable[Any], DefaultParamsWritable, Params):
         return defaults | dict(self._get("options")) | columns
 
 
-class PatternFeatures(_Stage, Estimator["PatternFeaturesModel"]):
+class PatternFeatures(
+    _Stage, Estimator["PatternFeaturesModel"], DefaultParamsReadable[Any], DefaultParamsWritable
+):
     """Mines patterns from events, and turns each customer into a 0/1 vector of those they have.
 
     In a `CrossValidator`, set `foldCol` to a column that is constant within a customer. Its random
@@ -99,7 +101,7 @@ class PatternFeatures(_Stage, Estimator["PatternFeaturesModel"]):
         return self._copyValues(PatternFeaturesModel(chosen=chosen))
 
 
-class PatternFeaturesModel(_Stage, Model):
+class PatternFeaturesModel(_Stage, Model, DefaultParamsReadable[Any], DefaultParamsWritable):
     """What `PatternFeatures.fit` returns.
 
     `transform(events)` gives one row for each customer who has a usable event. It has the customer,

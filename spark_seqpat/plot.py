@@ -105,7 +105,9 @@ def before_and_after(result: Result, item: object, top: int = 7) -> Figure:
     for axes, (heading, own, other, colour) in zip(sides, ends, strict=True):
         rows = ((own == code) & (other != code)).nonzero()[0][:top]
         freq = pc.take(links["freq"], rows).to_pylist()
-        names = [_short(label, 28) for label in labels.take(other[rows]).to_pylist()]
+        names = [
+            textwrap.fill(_short(label, 48), 24) for label in labels.take(other[rows]).to_pylist()
+        ]
         colours = [colour if is_found else GREY for is_found in found[rows]]
         _bars(axes, names, freq, [f"{n:,} ({percent(n / buyers)})" for n in freq], colours)
         axes.set_title(heading if len(rows) else f"{heading}: nothing is common enough", loc="left")
@@ -134,9 +136,9 @@ def funnel(counts: Any) -> Figure:
         # An item has an arrow in its own name.
         names = [f"Step {number}" for number in range(1, len(freq) + 1)]
     shares = ["", *(f" ({percent(n / m)} of those before)" if m else "" for m, n in pairwise(freq))]
-    figure, (axes,) = _figure(_short(pattern, 70), "Customers who took each step")
+    figure, (axes,) = _figure(_short(pattern, 190), "Customers who took each step")
     texts = [f"{n:,}{share}" for n, share in zip(freq, shares, strict=True)]
-    _bars(axes, [*map(_short, names)], freq, texts, BLUE)
+    _bars(axes, [textwrap.fill(_short(name, 90), 32) for name in names], freq, texts, BLUE)
     return figure
 
 
@@ -163,7 +165,7 @@ def over_time(counts: Any) -> Figure:
     largest = rows.groupby("line")["freq"].sum().sort_values(ascending=False, kind="stable").index
     if len(largest) > MOST_LINES:
         note += f" These are the {MOST_LINES} largest of {len(largest):,} segments."
-    figure, (axes,) = _figure(_short(pattern, 70), note)
+    figure, (axes,) = _figure(_short(pattern, 190), note)
     parts = (rows[rows["line"] == name].sort_values("period") for name in largest[:MOST_LINES])
     lines = [axes.plot(part["period"], part["freq"], marker="o")[0] for part in parts]
     axes.set_ylim(bottom=0)
@@ -178,7 +180,7 @@ def over_time(counts: Any) -> Figure:
 def _figure(title: str, note: str, columns: int = 1) -> tuple[Figure, Sequence[Any]]:
     """Return a figure in the shape of a slide, and its axes."""
     figure = _Figure(figsize=(11, 6.2), layout="constrained")
-    figure.suptitle(title, x=0.01, ha="left", fontsize=17, fontweight="bold")
+    figure.suptitle(textwrap.fill(title, 70), x=0.01, ha="left", fontsize=16, fontweight="bold")
     figure.supxlabel(textwrap.fill(note, 130), x=0.01, ha="left", fontsize=10, color="#566173")
     all_axes = [*figure.subplots(1, columns, squeeze=False)[0]]
     for axes in all_axes:
@@ -201,7 +203,7 @@ def _bars(
     axes.bar_label(bars, texts, padding=4)
     axes.set_yticks(range(len(names)), names)
     axes.set_ylim(max(len(names), 1) - 0.4, -0.6)
-    axes.margins(x=0.35)
+    axes.margins(x=0.3 if shift else 0.6)
     axes.set_xticks([])
     axes.spines["bottom"].set_visible(False)
 

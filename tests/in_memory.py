@@ -1,13 +1,17 @@
 """The seam without a JVM. Everything above it, the sort phase included, is the product's own."""
 
+from dataclasses import replace
+
+import numpy as np
 import pyarrow as pa
 
 from logs import COLUMNS, answer
 from spark_seqpat.algorithms.litemsets import litemset_phase
 from spark_seqpat.algorithms.maximal import maximal_phase
-from spark_seqpat.histories.memory_store import sort_in_memory
+from spark_seqpat.histories.memory_store import MemoryStore, sort_in_memory
 from spark_seqpat.mining.phases import mine_histories
 from spark_seqpat.mining.planning import counter_for, plan_search
+from spark_seqpat.model.account import Account
 from spark_seqpat.model.passes import PassLog
 from spark_seqpat.model.patterns import Patterns
 from spark_seqpat.model.reading_options import ReadingOptions
@@ -55,7 +59,14 @@ def histories_of(histories, settings, groups=None):
     rows = dict(
         zip(("time", "customer", "item"), map(list, zip(*events, strict=True)), strict=True)
     )
-    return prepare(rows, settings, taxonomy_of(groups))
+    # Most of a small test's time would go to the shuffle. So one task sorts, and its bucket is cut
+    # up.
+    log = sort_in_memory(pa.table(rows), settings, 1, taxonomy_of(groups))
+    (whole,) = log.store.values
+    parts = (np.flatnonzero(whole.owners % PARTITIONS == part) for part in range(PARTITIONS))
+    buckets = [whole.take(part) for part in parts]
+    buckets[1:] = (replace(bucket, skipped=Account()) for bucket in buckets[1:])
+    return replace(log, store=MemoryStore(buckets))
 
 
 def taxonomy_of(groups):

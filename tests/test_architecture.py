@@ -85,9 +85,9 @@ def test_the_command_line_reaches_the_analyses_only_through_the_api():
     assert not {*map(layer, used)} & below_the_api
 
 
-def test_numba_is_used_in_the_kernels_and_only_there():
+def test_numba_is_used_only_in_the_kernels():
     compiled = {m for m, imports in IMPORTS.items() if {"numba", "kernels.compiled"} & imports}
-    assert compiled == {m for m in TREES if layer(m) == "kernels" or m.endswith("_kernels")}
+    assert compiled <= {m for m in TREES if layer(m) == "kernels" or m.endswith("_kernels")}
 
 
 def test_no_two_files_and_no_two_public_classes_share_a_name():

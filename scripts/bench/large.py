@@ -50,13 +50,13 @@ def against_mllib(places: Places) -> None:
         "Fashion, 0.1%": (FASHION, SHAPES),
         "Clicks, 0.1%": (CLICKS, SHAPES),
         "Retail ×50, 1.6%": (Enlarged("Retail", 50), [*RETAIL_FLAGS, "--min-support", "1.6%"]),
-        "Retail ×2, 0.9%": (Enlarged("Retail", 2), [*RETAIL_FLAGS, "--min-support", "0.9%"]),
+        "Retail ×1, 0.9%": (Enlarged("Retail", 1), [*RETAIL_FLAGS, "--min-support", "0.9%"]),
     }
 
     def row(name: str, folder: Path, options: list[str]) -> list[Any]:
         ours = mine(places, folder, options + AS_MLLIB, submitted(places))
         output = places.out / "mllib"
-        # MLlib runs out of memory in the heap that is enough for us.
+        # MLlib does all its work in the JVM, so it gets a larger heap.
         start = submitted(places, ["--driver-memory", "12g"])
         theirs = succeeded(
             [*start, Path(__file__).with_name("mllib_job.py"), folder, output, *options]

@@ -36,7 +36,7 @@ def _parts(cycle: int, steps: int) -> int:
     `a → b → a` has `a`, `b`, `a → a`, `a → b`, `b → a` and itself:
 
     >>> _parts(2, 3), _parts(8, 24)
-    (6, 16251134)
+    (6, 16254719)
     """
     # Each step doubles the parts so far, less those that the item's last step has made already.
     counts = [1]

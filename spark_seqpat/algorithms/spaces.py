@@ -15,7 +15,7 @@ from spark_seqpat.algorithms.lattice import Lattice, Slot
 from spark_seqpat.algorithms.query import Query
 from spark_seqpat.algorithms.support_counter import Pairs, SupportCounter
 from spark_seqpat.model.patterns import Patterns
-from spark_seqpat.model.ragged import Ints, Mask, Ragged
+from spark_seqpat.model.ragged import Ints, Mask, Ragged, starts_of
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,15 @@ class Sequences:
         if not self._forbids_repeats:
             return np.ones(len(rows), np.bool_)
         itemsets = self.litemsets.itemsets
-        return ~self.query.related(itemsets.firsts[rows[:, 0]], itemsets.lasts[rows[:, -1]])
+        lasts = itemsets.lasts[rows[:, -1]]
+        if self.pairs is None:
+            return ~self.query.related(itemsets.firsts[rows[:, 0]], lasts)
+        # Under `from_first` no smaller sequence lacks the first item, so all must be compared.
+        items = itemsets.take(rows.ravel())
+        others = Ragged(items.starts[:: rows.shape[1]], items.values).without_lasts()
+        clashes = self.query.related(others.values, np.repeat(lasts, others.lengths))
+        is_allowed: Mask = np.diff(starts_of(clashes)[others.starts]) == 0
+        return is_allowed
 
     def as_patterns(self, matrices: list[Ints]) -> Patterns:
         return Patterns(self.litemsets.itemsets, Ragged.of_matrices(matrices))

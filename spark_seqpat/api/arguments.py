@@ -138,7 +138,9 @@ class Takes(Generic[Keywords]):
     def __call__(self, f: Callable[[A, B], R]) -> Callable[Concatenate[A, B, Keywords], R]: ...
 
     @overload
-    def __call__(self, f: Callable[[A, B, C], R]) -> Callable[..., R]: ...
+    def __call__(
+        self, f: Callable[[A, B, C], R]
+    ) -> Callable[Concatenate[A, B, C, Keywords], R]: ...
 
     def __call__(self, f: Any) -> Any:
         signature, declared = inspect.signature(f), inspect.signature(self.arguments).parameters

@@ -24,7 +24,7 @@ def choose_patterns(
 ) -> list[list[Any]]:
     """Return the text and the sequence of each pattern that is to be a feature."""
     # Patterns that have the very same customers would be the same feature, so only one is kept.
-    kind = {} if keywords.get("top_k") else {"patterns": "closed"}
+    kind: dict[str, Any] = {} if keywords.get("top_k") else {"patterns": "closed"}
     with _prepared(events, keywords, label) as histories:
         result = mine(histories, **kind | keywords)
         patterns = result.tables.patterns

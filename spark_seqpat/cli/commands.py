@@ -48,8 +48,8 @@ def mine(**given: Any) -> None:
     INPUT is files, folders or globs of CSV, Parquet, JSON Lines or SPMF text.
 
     \b
-    seqpat mine sales.csv --customer id --time date --item sku --min-support 2%
-    seqpat mine sales/ --config shop.toml --max-gap 30d --output result
+    seqpat mine sales.csv --customer id --time date --item sku
+    seqpat mine sales/ --config shop.toml --min-support 2% --max-gap 30d --output result
     seqpat mine clicks.spmf --top-k 100 --min-length 2
     """
     from spark_seqpat.cli.mine_command import run_mine
@@ -154,7 +154,7 @@ def compile_() -> None:
 def predict(result: str, **given: Any) -> None:
     """List each customer's next items, from a result and a log.
 
-    The log is read with the result's columns, --where, baskets, gaps and taxonomy.
+    The log is read with the result's columns, --where, baskets, time constraints and taxonomy.
 
     \b
     seqpat predict result sales/ --new-only --output next-week.csv

@@ -30,7 +30,7 @@ def seqpat() -> None:
     """Find what many customers buy in the same order, on Apache Spark.
 
     \b
-    seqpat mine sales.csv --customer id --time date --item sku --min-support 2% --output result
+    seqpat mine sales.csv --customer id --time date --item sku --output result
     seqpat show result --min-length 3
     """
 

@@ -41,7 +41,7 @@ class Wanted(NamedTuple):
     ids: pa.Array
     texts: pa.Array
     choices: pa.Table | None  # as in `Named`
-    next_items: Ints  # the items of the step that is not taken
+    at_once: Selection | None  # `taken`, with the items of the next step added to its last
 
     @classmethod
     def of(cls, named: Named, timing: Timing, stalled_at: int | None = None) -> Wanted:
@@ -51,7 +51,7 @@ class Wanted(NamedTuple):
         many of its steps, but not the next.
         """
         vocabulary, patterns, choices = named
-        taken, further, next_items = patterns, None, np.empty(0, np.int32)
+        taken, further, at_once = patterns, None, None
         if stalled_at is not None:
             if len(patterns) != 1 or stalled_at not in range(1, int(patterns.lengths[0])):
                 raise UsageError(
@@ -63,7 +63,10 @@ class Wanted(NamedTuple):
                 for steps in (stalled_at, stalled_at + 1)
             )
             further = Selection.of(longer, timing)
-            next_items = patterns.litemsets[patterns.sequences[0][stalled_at]]
+            *before, last, following = (patterns.litemsets[n] for n in longer.sequences[0])
+            at_once = Selection.of(
+                Patterns.of([[*before, np.union1d(last, following).tolist()]]), timing
+            )
         names = vocabulary.ids(patterns), vocabulary.texts(patterns)
         return cls(
             Selection.of(taken, timing),
@@ -72,7 +75,7 @@ class Wanted(NamedTuple):
             taken.lengths,
             *names,
             choices,
-            next_items,
+            at_once,
         )
 
     def seen(self, view: View, stored: Baskets) -> tuple[Baskets, Block]:
@@ -89,10 +92,8 @@ class Wanted(NamedTuple):
             for histories, _, runs in find(block, self.taken, trace=2, latest=True):
                 now = np.full(len(histories), min(log_end + 1, FOREVER))
                 statuses[histories[can_go_on(block, histories, runs, now, timing)]] = 1
-        bought_before = [starts_of(block.items == item)[block.baskets] for item in self.next_items]
-        for histories, _, runs in find(block, self.taken, trace=1):
-            has = (before[runs[:, 0, 1] + 1] > before[runs[:, 0, 0]] for before in bought_before)
-            statuses[histories[np.all([*has], axis=0)]] = 0
+        for found in find(block, self.at_once) if self.at_once else ():
+            statuses[found.histories] = 0
         return statuses
 
     def matches(self, block: Block) -> Iterator[Found]:

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from spark_seqpat.counting.grammar import Steps, parse_pattern
+from spark_seqpat.counting.grammar import Choice, Steps, parse_pattern
 from spark_seqpat.histories.seam import Histories
 from spark_seqpat.kernels.grouping import numbered
 from spark_seqpat.model.errors import UsageError
@@ -99,7 +99,7 @@ def _named(patterns: list[Steps], items: pa.Table) -> Named:
     needed = sorted({choice for pattern in patterns for step in pattern for choice in step})
     used = np.unique([code for choice in needed for code in choice]).astype(np.int64)
     vocabulary, choices = Vocabulary.labelled(items.take(used)), None
-    codes = {(code,): place for place, code in enumerate(used.tolist())}
+    codes: dict[Choice, int] = {(code,): place for place, code in enumerate(used.tolist())}
     if several := [choice for choice in needed if len(choice) > 1]:
         members = [[codes[(code,)] for code in choice] for choice in several]
         vocabulary, choices = _with_choices(vocabulary, members)

@@ -47,9 +47,8 @@ class Measured(NamedTuple):
         """Return those of these links that are frequent. The confident ones keep their rows."""
         is_rule = self.freq >= min_count
         is_kept = is_rule & _reaches(self.freq, self.antecedent_freq, least)
-        return Measured(
-            self.table.filter(is_kept), is_kept[is_rule], *(part[is_rule] for part in self[2:])
-        )
+        figures = self.antecedent_freq[is_rule], self.freq[is_rule], self.p_values[is_rule]
+        return Measured(self.table.filter(is_kept), is_kept[is_rule], *figures)
 
     def followed_by(self, other: Measured) -> Measured:
         arrays = (np.concatenate(pair) for pair in zip(self[1:], other[1:], strict=True))

@@ -101,7 +101,8 @@ def _sections(cells: pa.Array, count: int) -> Iterator[_Unsigned]:
     """Yield each of the `count` arrays, joined over all the parcels."""
     starts, content = bytes_of(cells)
     header = content[starts[:-1, None] + np.arange(4 * count)].view("<u4").astype(np.int64)
-    lengths, widths = np.divmod(header, 16)
+    lengths = header // 16
+    widths = header % 16 * (lengths > 0)
     # The same bytes are seen as an array with a cell for each header and each section.
     sizes = np.column_stack([np.full(len(cells), 4 * count), lengths * widths])
     pieces = as_cells(starts_of(sizes.ravel()), content)

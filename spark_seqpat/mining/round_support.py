@@ -27,7 +27,7 @@ PERCENTS = [
 ]
 # A chosen support leaves at most so many frequent items, frequent patterns and links. Steps from
 # one item to another may make up a quarter of the patterns, since longer candidates come from them.
-ITEMS, PATTERNS, LINKS = 3000, 20_000, 250_000
+ITEMS, PATTERNS, LINKS = 3000, 20_000, 400_000
 # It asks for at least this many customers, or for a tenth of them if that is fewer.
 CUSTOMERS = 10
 

@@ -125,7 +125,7 @@ def test_outputs_larger_than_the_kernels_buffers():
 def test_the_sieve_sends_fewer_pairs_and_loses_none(monkeypatch, gaps):
     monkeypatch.setattr(support_counter, "SIEVE_ITEMS", 0)
     histories = some.random_histories(0, customers=(300, 300), items="abcdefghijklmnop")
-    options = {"min_count": 24, "max_items": 2, "patterns": "all", **gaps}
+    options = {"min_count": 14, "max_items": 2, "patterns": "all", **gaps}
     tables = in_memory.mine_tables(histories, **options)
     assert answer(tables) == brute_force.mine(histories, **options)
     sieves = [step for step in tables.manifest.passes if step.phase == "sieve"]

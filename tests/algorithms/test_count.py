@@ -240,10 +240,10 @@ def test_who_stalled(monkeypatch, long, histories, pattern, gaps, step):
     log_end, limits = max(h[-1][0] for h in histories), brute_force.gaps_of(gaps)
     for row in rows:
         baskets, reached = histories[row["customer"]], runs[row["customer"]][step - 1]
-        bought = {i for t, b in baskets if row["begins"][-1] <= t <= row["times"][-1] for i in b}
         has_time = any(brute_force.is_in_time(r, baskets, log_end + 1, limits) for r in reached)
         waits = has_time and gaps.keys() & {"max_gap", "max_span"}
-        together = bought.issuperset(pattern[step])
+        at_once = *pattern[: step - 1], pattern[step - 1] + pattern[step]
+        together = brute_force.freq(at_once, [baskets], limits)
         assert row["status"] == ("together" if together else "waiting" if waits else "stalled")
     explained = explain(log, named, Wanted.of(named, settings.timing(False), step), 2)
     assert +Counter(explained.statuses) == Counter(row["status"] for row in rows)

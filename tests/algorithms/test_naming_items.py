@@ -51,7 +51,7 @@ def test_every_option_and_method_takes_an_id_or_a_label(name):
         "Green tea → Milk, whole"
     ]
     assert offered(name) == {"2"}
-    vocabulary, pattern = typed_patterns([f"green tea -> {name}"], tables.items, None, tables)
+    vocabulary, pattern, _ = typed_patterns([f"green tea -> {name}"], tables.items, None, tables)
     assert vocabulary.texts(pattern).to_pylist() == ["Green tea → Milk, whole"]
 
 

@@ -8,7 +8,7 @@ from functools import reduce
 import numpy as np
 import pyarrow as pa
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import in_memory
@@ -29,6 +29,7 @@ cells = st.tuples(
 )
 
 
+@example([[[(1, "", 0.0, b"")]], [[], [(2**40, "", 0.0, b"")]], [[]]])
 @given(st.lists(st.lists(st.lists(cells, max_size=4), min_size=1, max_size=3), min_size=1))
 def test_parcels_of_several_senders_open_as_their_rows(senders):
     sent = []
