@@ -1,9 +1,7 @@
 """Exact sequential pattern mining on Apache Spark. Start with `mine`.
 
-`count` follows given patterns as a funnel, `prepare` sorts a log once for many calls, and
-`evaluate` backtests a list. `spark_seqpat.plot` draws pictures, and `spark_seqpat.ml` fits a Spark
-ML
-pipeline.
+`count` follows given patterns as a funnel. `prepare` sorts a log once for many calls, and
+`evaluate` backtests a list. The module `plot` draws pictures, and `ml` fits a Spark ML pipeline.
 """
 
 from importlib import import_module

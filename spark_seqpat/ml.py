@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -18,6 +18,7 @@ from pyspark.sql import types as T
 
 from spark_seqpat.model.errors import UsageError
 from spark_seqpat.model.naming import refuse_unknown
+from spark_seqpat.model.options import plain
 
 __all__ = ["PatternFeatures", "PatternFeaturesModel"]
 
@@ -25,8 +26,20 @@ __all__ = ["PatternFeatures", "PatternFeaturesModel"]
 MOST_LABELS = 100
 
 
-def _param(name: str, meaning: str) -> Param[Any]:
-    return Param(Params._dummy(), name, meaning)
+def _param(name: str, meaning: str, convert: Callable[[Any], Any] = plain) -> Param[Any]:
+    return Param(Params._dummy(), name, meaning, convert)
+
+
+def _checked(options: dict[str, Any]) -> dict[str, Any]:
+    """Return the keywords as JSON can hold them, so that the stage can be saved."""
+    if "taxonomy" in options:
+        raise UsageError("A stage cannot save a taxonomy. Join it to the events instead.")
+    if options.keys() & {"since", "until"}:
+        raise UsageError(
+            "A stage takes no since or until, which would also cut off the events that it is "
+            "applied to later. Filter the events before the pipeline."
+        )
+    return {name: plain(value) for name, value in options.items()}
 
 
 class _Stage(Params):
@@ -39,7 +52,7 @@ class _Stage(Params):
     outputCol = _param("outputCol", "The column of vectors to add.")
     minSupport = _param("minSupport", "The share of customers that a pattern needs.")
     numFeatures = _param("numFeatures", "The most patterns to keep.")
-    options = _param("options", "Further keywords of spark_seqpat.mine, as a dict.")
+    options = _param("options", "Further keywords of spark_seqpat.mine, as a dict.", _checked)
 
     def __init__(self, **given: Any) -> None:
         super().__init__()
@@ -55,8 +68,6 @@ class _Stage(Params):
         columns = {role: self._get(f"{role}Col") for role in ("customer", "time", "item")}
         if missing := [f"{role}Col" for role, name in columns.items() if not name]:
             raise UsageError(f"Name the columns: {', '.join(missing)} missing.")
-        if "taxonomy" in self._get("options"):
-            raise UsageError("A stage cannot save a taxonomy. Join it to the events instead.")
         defaults = {"min_support": self._get("minSupport"), "links": False}
         return defaults | dict(self._get("options")) | columns
 

@@ -34,6 +34,7 @@ __all__ = ["before_and_after", "findings", "funnel", "over_time"]
 BLUE, GREEN, GREY = "#2459b3", "#0b7a63", "#b4bcc9"
 # A picture of counts has a line for each segment, up to this many.
 MOST_LINES = 8
+_ORDER = "Findings with a proven order come first. Groups of related products take turns."
 
 
 class _Figure(Figure):
@@ -56,13 +57,13 @@ def findings(result: Result, top: int = 8) -> Figure:
     Example:
         >>> plot.findings(result, top=5).savefig("findings.png")
     """
-    tables = result.tables
+    tables, top = result.tables, _rows_asked(top)
     if tables.has_older_surprise:
         raise UsageError(OVERSTATED)
     table = findings_table(tables)
     rows = table.filter(~repeated_pairs(*item_codes(tables, table)))[:top].to_pylist()
     title = "After one product, more customers start buying another" if rows else "No findings"
-    figure, (axes,) = _figure(title, limits_in_words(tables.settings))
+    figure, (axes,) = _figure(title, f"{_ORDER} {limits_in_words(tables.settings)}")
     names = [
         f"{_short(row['antecedent_label'])}\n{row['direction']} {_short(row['consequent_label'])}"
         for row in rows
@@ -90,7 +91,7 @@ def before_and_after(result: Result, item: object, top: int = 7) -> Figure:
     Example:
         >>> plot.before_and_after(result, "walls").savefig("walls.png")
     """
-    tables = result.tables
+    tables, top = result.tables, _rows_asked(top)
     links = tables.require_links().sort_by([("freq", "descending")])
     code = ItemLookup(tables.items, tables.taxonomy).require(
         item, "item", "frequent item of this result"
@@ -109,7 +110,14 @@ def before_and_after(result: Result, item: object, top: int = 7) -> Figure:
             textwrap.fill(_short(label, 48), 24) for label in labels.take(other[rows]).to_pylist()
         ]
         colours = [colour if is_found else GREY for is_found in found[rows]]
-        _bars(axes, names, freq, [f"{n:,} ({percent(n / buyers)})" for n in freq], colours)
+        _bars(
+            axes,
+            names,
+            freq,
+            [f"{n:,} ({percent(n / buyers)})" for n in freq],
+            colours,
+            rows=min(top, 7),
+        )
         axes.set_title(heading if len(rows) else f"{heading}: nothing is common enough", loc="left")
     # Bars of equal length stand for equal counts on both sides.
     sides[0].set_xlim(sides[1].set_xlim(0, max(axes.get_xlim()[1] for axes in sides)))
@@ -196,16 +204,26 @@ def _bars(
     colour: Any,
     shift: float = 0,
     label: str | None = None,
+    rows: int = 1,
 ) -> None:
-    """Draw a labelled bar for each name, from the top down. A `shift` makes room for a second."""
+    """Draw a labelled bar for each name, from the top down. A `shift` makes room for a second.
+
+    There is room for at least so many `rows`, so that a lone bar is not drawn huge.
+    """
     places = [place + shift for place in range(len(names))]
     bars = axes.barh(places, values, 0.4 if shift else 0.7, color=colour or GREY, label=label)
     axes.bar_label(bars, texts, padding=4)
     axes.set_yticks(range(len(names)), names)
-    axes.set_ylim(max(len(names), 1) - 0.4, -0.6)
+    axes.set_ylim(max(len(names), rows) - 0.4, -0.6)
     axes.margins(x=0.3 if shift else 0.6)
     axes.set_xticks([])
     axes.spines["bottom"].set_visible(False)
+
+
+def _rows_asked(top: int) -> int:
+    if top < 1:
+        raise UsageError(f"top= is a whole number from 1 up; got {top!r}.")
+    return top
 
 
 def _short(name: str, most: int = 42) -> str:

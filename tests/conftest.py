@@ -22,9 +22,9 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 # Test jobs are too short for Java's optimising compiler or its concurrent collector to pay for
-# themselves.
+# themselves. The collector is that of conf/laptop.conf, since Java refuses two.
 os.environ["JAVA_TOOL_OPTIONS"] = (
-    "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseSerialGC"
+    "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseParallelGC"
 )
 os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
 os.environ["PYSPARK_PYTHON"] = sys.executable
@@ -49,7 +49,7 @@ def pytest_runtest_setup(item):
 def spark(tmp_path_factory):
     from pyspark.sql import SparkSession
 
-    from spark_seqpat.cli.local_tuning import LOCAL_SETTINGS
+    from spark_seqpat.cli.local_tuning import local_settings
     from spark_seqpat.cli.spark_start import ANYWHERE, COMMAND_SETTINGS, DEFAULT_SETTINGS
 
     if CONNECT:
@@ -67,7 +67,7 @@ def spark(tmp_path_factory):
         "spark.driver.extraClassPath": str(classes),
         **DEFAULT_SETTINGS,
         **ANYWHERE,
-        **LOCAL_SETTINGS,
+        **local_settings({}),
         **COMMAND_SETTINGS,
         "spark.driver.memory": "3g",
         "spark.default.parallelism": "3",

@@ -34,6 +34,7 @@ def test_the_minimum_count_is_an_exact_ceiling(support, customers, count):
         ({"min_count": None, "min_support": "nan"}, "share from 0 to 1"),
         ({"min_count": None, "min_support": 0}, "above 0"),
         ({"maxPatternLength": 3}, "MLlib's maxPatternLength is --max-items here"),
+        ({"from_first": "no"}, "True or False"),
         ({"max_skip": -1}, "from 0 up"),
         ({"max_span": 2, "min_gap": 2}, "no step could follow"),
         ({"min_support": 0.1}, "not both"),

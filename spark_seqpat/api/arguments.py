@@ -25,6 +25,7 @@ A = TypeVar("A")
 B = TypeVar("B")
 C = TypeVar("C")
 R = TypeVar("R")
+F = TypeVar("F", bound=Callable[..., Any])
 _PROGRESS = (
     "True lists every pass, and False shows nothing. By default, a terminal or a notebook shows "
     "the pass that is running. An object with the methods of `Progress` is told of each pass."
@@ -69,6 +70,11 @@ class MineArguments(_Search):
 
 @dataclass(frozen=True, kw_only=True)
 class MatchArguments(Constraints):
+    from_first: bool | None = declare(  # type: ignore[assignment]
+        None,
+        "Whether the first step must be in the first basket, in place of the result's.",
+        Group.TIME,
+    )
     since: Moment | None = declare(
         "TIME", "From this time on, in place of the result's period.", Group.ROWS
     )
@@ -143,10 +149,14 @@ class Takes(Generic[Keywords]):
     ) -> Callable[Concatenate[A, B, C, Keywords], R]: ...
 
     def __call__(self, f: Any) -> Any:
+        return self.keeping_type(f)
+
+    def keeping_type(self, f: F) -> F:
+        """Decorate a function that has an optional argument, which those types cannot express."""
         signature, declared = inspect.signature(f), inspect.signature(self.arguments).parameters
         *positional, _ = signature.parameters.values()
         named = [keyword.replace(kind=keyword.KEYWORD_ONLY) for keyword in declared.values()]
-        f.__signature__ = signature.replace(parameters=positional + named)
+        vars(f)["__signature__"] = signature.replace(parameters=positional + named)
         f.__doc__ = _with_keywords(inspect.cleandoc(f.__doc__ or ""), self.arguments)
         return f
 

@@ -30,6 +30,7 @@ from spark_seqpat.model.settings import Constraints, Settings
 from spark_seqpat.model.timing import Moment
 from spark_seqpat.report.findings import finding_sentences, findings_table, warn_if_overstated
 from spark_seqpat.report.page import notebook_html, report_html
+from spark_seqpat.report.provenance import limits_in_words
 from spark_seqpat.report.summary import headline, threshold_sentence
 from spark_seqpat.results.browse import Filters, browse
 from spark_seqpat.results.diff import changes_between
@@ -210,7 +211,7 @@ class Result:
             )
         return offers
 
-    @Takes(MatchArguments)
+    @Takes(MatchArguments).keeping_type
     def match(
         self, df: Events, patterns: str | Sequence[str] | None = None, **given: Any
     ) -> DataFrame:
@@ -220,14 +221,14 @@ class Result:
 
         Args:
             df: A table with the columns of the log that was mined, or what `prepare` made of one.
-            patterns: Ids, or texts such as "a + b -> c | d" of any items. By default, all of this
-                result's patterns.
+            patterns: Ids, or texts such as "a + b -> c | d" of any items, where `|` means either.
+            By default, all of this     result's patterns.
 
         Returns:
             The `customer`, the `pattern` and its id, and the `times` of the steps in the match that
-            ends earliest. With `stalled_at`, each row also has a `status`: "together" if their last
-            step's basket had the next step's items too, "waiting" if the log ends before their time
-            is up, and otherwise "stalled".
+            ends earliest. `begins` differs from `times` only under a window. With `stalled_at`,
+            each row also has a `status`: "together" if their last step's basket had the next step's
+            items too, "waiting" if the log ends before their time is up, and otherwise "stalled".
 
         Example:
             >>> rows = result.match(df, "walls -> roof", stalled_at=1, max_gap="30d")
@@ -260,7 +261,7 @@ class Result:
         """
         asked = self._asked(ExplainArguments, given)
         with self._matching(df, [pattern], asked, labelled=True) as found:
-            return explain(*found, asked.customers)
+            return explain(*found, asked.customers)._replace(limits=limits_in_words(asked))
 
     def _asked(self, kind: type[Asked], given: dict[str, Any]) -> Asked:
         """Return the arguments. A constraint that is not given is the result's own."""
@@ -375,7 +376,7 @@ def diff(old: Result, new: Result) -> DataFrame:
         the new findings come first. docs/output.md has all the columns.
 
     Example:
-        >>> earlier = mine(df, **columns, min_support=0.15, until="2025-07-01")
+        >>> earlier = mine(df, **columns, min_support="15%", until="2025-07-01")
         >>> diff(earlier, result).columns[:2]
         ['change', 'pattern']
     """

@@ -20,7 +20,7 @@ def run_explain(path: str, name: str, given: dict[str, Any]) -> None:
     since, until = period_to_match(tables, given["since"], given["until"])
     log = inputs.log_with_any_labels(replace(tables.settings, since=since, until=until))
     result = Result(inputs.spark, tables)
-    asked = inputs.keywords(MatchArguments) | {"since": since, "until": until}
+    asked: dict[str, Any] = inputs.keywords(MatchArguments) | {"since": since, "until": until}
     # Options are checked before the log is sorted, so that a mistake is reported at once.
     MatchArguments.of(asked).timing(tables.clock.instants)
     claim = inputs.claimed_output("customer,pattern,time", path)
@@ -34,7 +34,7 @@ def run_explain(path: str, name: str, given: dict[str, Any]) -> None:
         say(line)
     if output:
         say(f"Saved in {shown(output)}.")
-    say("A match may skip baskets, and a basket may hold more than its step needs.")
+    say("The match is in brackets. Other baskets, and other items in its own, are no part of it.")
     for heading, baskets in explanation.tables():
         print()
         print_table([heading, "step", "basket"], baskets)

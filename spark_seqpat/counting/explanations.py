@@ -41,7 +41,8 @@ class Explanation(NamedTuple):
     """A pattern's text and freq, and the id and baskets of a few customers who match it.
 
     With `stalled_at`, `freq` counts those who stalled. `statuses` then has their number for each
-    status, and `status_of` has the status of each customer in `histories`.
+    status, and `status_of` has the status of each customer in `histories`. `limits` puts the time
+    constraints into words.
     """
 
     pattern: str
@@ -49,6 +50,7 @@ class Explanation(NamedTuple):
     histories: list[tuple[Any, list[Basket]]]
     statuses: dict[str, int]
     status_of: dict[Any, str]
+    limits: str = ""
 
     def __repr__(self) -> str:
         lines = [*self.summary()]
@@ -64,6 +66,8 @@ class Explanation(NamedTuple):
         """Yield the lines that say how many customers there are."""
         stalled = " stalled" if self.statuses else ""
         yield f"{self.pattern}: {counted(self.freq, 'customer')}{stalled}."
+        if self.limits:
+            yield self.limits
         for status, customers in self.statuses.items():
             yield f"{customers:>9,} {status}: {_MEANINGS[status]}"
 

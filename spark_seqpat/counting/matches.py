@@ -63,10 +63,8 @@ class Wanted(NamedTuple):
                 for steps in (stalled_at, stalled_at + 1)
             )
             further = Selection.of(longer, timing)
-            *before, last, following = (patterns.litemsets[n] for n in longer.sequences[0])
-            at_once = Selection.of(
-                Patterns.of([[*before, np.union1d(last, following).tolist()]]), timing
-            )
+            *before, last, following = (patterns.litemsets[n].tolist() for n in longer.sequences[0])
+            at_once = Selection.of(Patterns.of([[*before, [*{*last, *following}]]]), timing)
         names = vocabulary.ids(patterns), vocabulary.texts(patterns)
         return cls(
             Selection.of(taken, timing),

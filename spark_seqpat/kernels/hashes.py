@@ -41,10 +41,11 @@ def history_hashes(block: Block, items: Hashes | None = None) -> Hashes:
     """Hash each history's events, whatever their order within a basket.
 
     `items[code]` is the hash of the item that has this code in the block. By default the codes
-    themselves are hashed.
+    themselves are hashed, and may then be negative.
     """
     if items is None:
-        items = np.arange(block.items.max(initial=0) + 1, dtype=np.uint64)
+        items = block.items.astype(np.uint64)
+        block = block._replace(items=np.arange(len(items), dtype=np.int32))
     return _history_hashes(block, items)
 
 

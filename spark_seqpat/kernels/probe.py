@@ -80,10 +80,11 @@ def _probe(
     Write them to `nodes`, and their matches to `runs`, as in `Hits`. Return their number, and the
     endings. `mapping` gives each litemset's items. `latest` and `most_endings` are `walk`'s
     `latest` and `endings`. `backwards` is the history reversed, and is used only for `latest`.
-    `stretches` says that a step may gain by ending in a later basket of its window.
+    `stretches` is as in `walk_loop.py`.
 
     `path` holds the current node's litemsets, and `matches[d]` the earliest match of its first
     d + 1 of them: the first and last basket of each. A child's search goes on from its parent's.
+    The last row of `matches` is spare, for the reversed search.
     """
     path = np.empty(trie.depth, np.int32)
     matches = np.empty((trie.depth + 1, trie.depth, 2), np.int32)
@@ -119,6 +120,7 @@ def _probe(
             for _ in range(most_endings[node]):
                 if listed == len(endings):
                     endings = np.concatenate((endings, endings))
+                # The next step may begin one basket later, plus those that it may skip.
                 too_late = min(
                     later[depth, 1] + history.max_skip + 2,
                     _first_from(history.max_gap_from, np.int64(0), baskets, later[depth, 0] + 1),
@@ -145,6 +147,7 @@ def _probe(
             mirrored[:] = 0
             mirrored[depth, 1] = baskets - 1 if history.from_first else 0
             _settle(backwards, mapping, reverse, np.int64(0), depth, mirrored)
+            # Tightening would cut off the baskets that the last step runs on over.
             if not stretches:
                 _tighten(backwards, mapping, reverse, depth, mirrored)
             runs[size, -1, 0] = baskets - 1 - mirrored[depth, 1]

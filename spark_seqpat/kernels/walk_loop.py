@@ -31,7 +31,8 @@ class Hits(NamedTuple):
     History `first_history + i` contains the trie nodes `nodes[starts[i]:starts[i + 1]]`.
 
     `runs[hit, j]` holds the first and last basket that match one element, counted from the
-    pattern's end: j = 0 is the last element. Only as many elements are there as were traced.
+    pattern's end: j = 0 is the last element. Only as many elements are there as were traced. `walk`
+    says what `latest` puts there.
 
     An *ending* is a place where a node's last element can lie in a valid match. `a → b` has two in
     the history `a → b → b`. A node's endings in one history are adjacent, the earliest first.
@@ -49,7 +50,7 @@ class Asked(NamedTuple):
 
     trace: int
     latest: bool
-    endings: Ints
+    most_endings: Ints
 
 
 class _Gaps(NamedTuple):
@@ -61,9 +62,11 @@ class _Gaps(NamedTuple):
     past_skip: Ints  # the first basket that has too many others between
     past_window: Ints  # the first basket too late to share a step with it
     first_baskets: Ints  # by history
-    is_limited: bool
+    is_limited: bool  # whether a step can come too late, as `Timing.is_limited` says
     from_first: bool
-    stretches: bool  # whether a step may gain by ending in a later basket of its window
+    # Under a window, a step may run on over baskets that lack its items. That leaves fewer baskets
+    # between it and the next step, so with `max_skip` those longer runs must be tried too.
+    stretches: bool
 
     @classmethod
     def of(cls, block: Block, timing: Timing) -> _Gaps:
@@ -128,7 +131,7 @@ def _walk(
 
     The walk is depth first, and `out.nodes` is also its stack: the children that may match are
     appended, then visited in turn. A child may match if its litemset's last occurrence begins late
-    enough. Unless the constraints are limited, that is sufficient. If they are, a child that
+    enough. That is sufficient unless a step can come too late. Then a child that
     turns out to have no valid place is marked -1, and removed when the history is done.
     """
     first_history, starts, nodes, runs, endings = out
@@ -187,12 +190,15 @@ def _walk(
                     span -= half
             if is_limited:
                 wants_all = first_child < stop_child or latest or lists_endings
+                # `before` is the parent's place that the current occurrence follows, and `ahead` is
+                # the first of the parent's places that has not been looked at.
                 count, before, ahead = 0, -1, 0
                 for here in range(np.uintp(occurrence), np.uintp(stop)):
                     begin, end = begins[here], ends[here]
-                    too_late = np.int32(end + 1)
+                    # This step may end in any basket from `end` up to, but not including, `end_by`.
+                    end_by = np.int32(end + 1)
                     if stretches:
-                        too_late = ends[here + 1] if here + 1 < stop else past_window[begin]
+                        end_by = ends[here + 1] if here + 1 < stop else past_window[begin]
                     if depth:
                         # Of the parent's places that can be followed at all, and end early enough,
                         # the last is the best under every constraint.
@@ -200,6 +206,7 @@ def _walk(
                             ended = np.uintp(valid[depth - 1, ahead, _END])
                             if past_min_gap[ended] > begin:
                                 break
+                            # A place is a dead end if waiting out the minimum gap skips too much.
                             before = ahead if past_min_gap[ended] < past_skip[ended] else before
                             ahead += 1
                         if before < 0:
@@ -210,17 +217,18 @@ def _walk(
                         )
                         origin = valid[depth - 1, before, _ORIGIN]
                         gap_ends = past_max_gap[np.uintp(valid[depth - 1, before, _BEGIN])]
-                        too_late = min(too_late, gap_ends, past_span[np.uintp(origin)])
+                        end_by = min(end_by, gap_ends, past_span[np.uintp(origin)])
                         is_last_chance = ahead == counts[depth - 1]
                     else:
                         begin = origin = first_basket if from_first else begin
                         is_last_chance = from_first
-                    too_late = min(too_late, past_window[np.uintp(begin)])
-                    for last in range(end, too_late):
+                    end_by = min(end_by, past_window[np.uintp(begin)])
+                    for last in range(end, end_by):
                         valid[depth, count, _BEGIN], valid[depth, count, _END] = begin, last
                         valid[depth, count, _ORIGIN] = origin
                         count += 1
-                    if (count and not wants_all) or (too_late <= end and is_last_chance):
+                    # If the best place to follow is too long ago, so it is for later occurrences.
+                    if (count and not wants_all) or (end_by <= end and is_last_chance):
                         break
                 if count == 0:
                     nodes[hit] = -1

@@ -33,7 +33,7 @@ CUSTOMERS = 10
 
 
 class Chosen(NamedTuple):
-    """A round support as text and as a count. `frequent` is None if even 100% has too many."""
+    """A round support as text and as a count. `frequent` is None if no search was finished."""
 
     support: str
     min_count: int
@@ -85,6 +85,7 @@ class Chooser:
         One search is enough. Whenever it holds too many, it moves up to the next support.
         """
         most = min(most, self.counter.limit)
+        # Longer candidates are made from the links, so the search starts where those are few.
         start, top = self.for_links(most // 4), max(self.supports)
         settings = replace(self.query.settings, algorithm="gsp", top_k=None)
         query = replace(

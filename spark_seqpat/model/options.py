@@ -104,7 +104,7 @@ class Options:
     def of(cls: type[Kind], given: Mapping[str, Any]) -> Kind:
         """Make the options from keywords. None means the default, and a misspelling is named."""
         refuse_unknown(given, cls.names(), "option")
-        return cls(**{name: _plain(value) for name, value in given.items() if value is not None})
+        return cls(**{name: plain(value) for name, value in given.items() if value is not None})
 
     @classmethod
     def declarations(cls) -> dict[str, Declaration]:
@@ -142,6 +142,8 @@ class Options:
             literals = (kind for kind in (f.type, *get_args(f.type)) if get_origin(kind) is Literal)
             if (choices := get_args(next(literals, None))) and value not in choices:
                 raise UsageError(f"{option(f.name)} is one of {', '.join(choices)}; got {value!r}.")
+            if f.metadata["declaration"].value is None and isinstance(value, str):
+                raise UsageError(f"{option(f.name)} is True or False; got the text {value!r}.")
             least = {"N": 1, "K": 0}.get(f.metadata["declaration"].value)
             if least is not None and (type(value) is not int or value < least):
                 raise UsageError(
@@ -167,7 +169,7 @@ class Options:
         return (value or "UTC") if name == "timezone" else value
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """Return a value as JSON can hold it, so that a stored result keeps its settings."""
     if isinstance(value, timedelta):
         return f"{value.total_seconds():f}".rstrip("0").rstrip(".") + "s"

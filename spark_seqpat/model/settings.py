@@ -41,7 +41,6 @@ class Constraints(Options):
         "The first step is in the customer's first basket of the period.",
         *_TIMING,
         False,
-        "--from-any",
     )
     window: Duration | None = declare(
         "SPAN",
@@ -54,9 +53,10 @@ class Constraints(Options):
         spans = self._spans()
         for name in "max_gap", "max_span":
             if name in spans and spans[name].amount <= spans.get("min_gap", (0,))[0]:
+                least = option("min_gap", self.min_gap) if self.min_gap else "0"
                 raise UsageError(
                     f"{option(name, getattr(self, name))} must be above "
-                    f"{option('min_gap', self.min_gap or 0)}, or no step could follow another."
+                    f"{least}, or no step could follow another."
                 )
 
     def timing(self, instants: bool) -> Timing:
@@ -96,7 +96,7 @@ class Settings(MatchingOptions):
     min_count: int | None = declare("N", "The number of customers that a pattern needs.", *_GOAL)
     top_k: int | None = declare(
         "N",
-        "The N most common patterns and those that tie with the last. A threshold is then a floor.",
+        "The N most common patterns and their ties. With a threshold, none is rarer than that.",
         Group.GOAL,
         Bears.GOAL | _EVERY_PATTERN,
     )

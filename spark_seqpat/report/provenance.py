@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from spark_seqpat.model.account import counted
 from spark_seqpat.model.result_tables import Tables
-from spark_seqpat.model.settings import Settings
+from spark_seqpat.model.settings import Constraints, Settings
 from spark_seqpat.model.timing import Duration
 
 _UNITS = {"s": "second", "m": "minute", "h": "hour", "d": "day", "w": "week"}
@@ -55,18 +55,18 @@ def origin_sentences(tables: Tables) -> Iterator[str]:
         yield f"Only patterns that {', and '.join(asked)} were sought."
 
 
-def limits_in_words(settings: Settings) -> str:
+def limits_in_words(settings: Constraints) -> str:
     """Return sentences that say when a pattern's steps may lie, or nothing if that is any time."""
     gaps = [f"Each step comes {gap_words(settings)} after the one before."]
     return " ".join(gaps * bool(gap_words(settings)) + other_limits(settings))
 
 
-def gap_words(settings: Settings) -> str:
+def gap_words(settings: Constraints) -> str:
     limits = ("more than", settings.min_gap), ("at most", settings.max_gap)
     return " and ".join(f"{words} {in_words(gap)}" for words, gap in limits if gap)
 
 
-def other_limits(settings: Settings) -> list[str]:
+def other_limits(settings: Constraints) -> list[str]:
     """Return a sentence for each constraint that `gap_words` does not put into words."""
     limits = []
     if settings.from_first:

@@ -36,6 +36,7 @@ class PatternRoom(NamedTuple):
 
     @classmethod
     def of(cls, patterns: Patterns, freq: Ints) -> PatternRoom:
+        # A shape is packed into one number, so that the distinct ones are quickly found.
         base = int(patterns.sizes.max(initial=0)) + 1
         keys = (patterns.lengths * base + patterns.sizes) * 2 + (
             patterns.distinct_items() < patterns.sizes
@@ -69,8 +70,8 @@ class PatternRoom(NamedTuple):
 class LinkRoom(NamedTuple):
     """`ranks[side, way]` has each link's place in a product's list, as the diagram would show it.
 
-    The sides are what comes before the product and what comes after. The ways are with findings
-    first, and by customers. A repurchase is in neither list, and has the rank -1.
+    Side 0 is what comes before the product, and side 1 what comes after. Way 0 has the findings
+    first, and way 1 goes by customers. A repurchase is in neither list, and has the rank -1.
     """
 
     products: Ints  # by side and link
@@ -96,7 +97,11 @@ class LinkRoom(NamedTuple):
         )
 
     def ends(self, is_kept: Mask, items: int) -> Ints:
-        """Return, by item and side: its links in all, and how many lead each list with no hole."""
+        """Return three numbers for each item and side.
+
+        The first is its links in all. The others say, for each way, how many rows of its list come
+        before the first that is not kept.
+        """
         ends = np.empty((items, 2, 3), np.int64)
         is_step = self.ranks[0, 0] >= 0
         left = is_step & ~is_kept
@@ -107,7 +112,10 @@ class LinkRoom(NamedTuple):
         return ends
 
     def overall(self, is_kept: Mask) -> list[list[int]]:
-        """Return, for steps and then repurchases: their number, and how many lead with no hole."""
+        """Return two numbers for the steps between products, and two for the repurchases.
+
+        They are how many there are, and how many come by freq before the first that is not kept.
+        """
         is_step = (self.ranks[0, 0] >= 0)[self.by_freq]
         lists = (is_kept[self.by_freq[among]] for among in (is_step, ~is_step))
         return [[len(kept), int(np.argmin(np.append(kept, False)))] for kept in lists]

@@ -32,8 +32,14 @@ _NULL_BECAUSE = {
 class Filters(Options):
     """The options of `show`. Items may be named in any way that `ItemLookup` knows."""
 
-    rules: bool = declare(None, "Show the rules.", _FILTER, default=False, opposite="--patterns")
-    links: bool = declare(None, "Show the links, findings first.", _FILTER, default=False)
+    rules: bool = declare(
+        None,
+        "Take the rules in place of the patterns.",
+        _FILTER,
+        default=False,
+        opposite="--patterns",
+    )
+    links: bool = declare(None, "Take the links, findings first.", _FILTER, default=False)
     search: str | None = declare("TEXT", "Text anywhere in the pattern, in any case.", _FILTER)
     containing: str | None = declare("ITEM", "Some step has this item.", _FILTER)
     starts_with: str | None = declare("ITEM", "The first step has this item.", _FILTER)
@@ -110,7 +116,8 @@ def _crosses_categories(tables: Tables, sequences: pa.Array) -> NDArray[np.bool_
     """Mark the patterns of several steps in which no step shares a category with the one before."""
     if tables.taxonomy is None:
         raise UsageError(
-            f"{option('cross_category', True)} needs a result with a {option('taxonomy')}."
+            f"{option('cross_category', True)} needs a result that was "
+            f"mined with {option('taxonomy')}."
         )
     vocabulary = Vocabulary(tables.items)
     paths = categories(vocabulary.items, tables.taxonomy, tables.settings.mixes_levels)

@@ -121,7 +121,7 @@ def test_outputs_larger_than_the_kernels_buffers():
     assert set(run.counter.count(patterns, "test")) == {2}
 
 
-@pytest.mark.parametrize("gaps", [{}, {"max_gap": 4, "window": 1}], ids=str)
+@pytest.mark.parametrize("gaps", [{}, {"max_gap": 9, "window": 1}], ids=str)
 def test_the_sieve_sends_fewer_pairs_and_loses_none(monkeypatch, gaps):
     monkeypatch.setattr(support_counter, "SIEVE_ITEMS", 0)
     histories = some.random_histories(0, customers=(300, 300), items="abcdefghijklmnop")

@@ -1,5 +1,7 @@
 """`PatternFeatures` among Spark's own stages."""
 
+from datetime import timedelta
+
 import pytest
 from chispa import assert_df_equality
 from pyspark.ml import Pipeline, PipelineModel
@@ -9,6 +11,7 @@ from pyspark.ml.tuning import CrossValidator
 
 import brute_force
 from logs import events
+from spark_seqpat import UsageError
 from spark_seqpat.ml import PatternFeatures, PatternFeaturesModel
 from strategies import random_histories
 
@@ -40,6 +43,13 @@ def test_every_customer_gets_the_vector_of_their_patterns_also_after_loading(spa
         customer: [brute_force.freq(pattern, [history], gaps) for pattern in patterns]
         for customer, history in enumerate(histories)
     }
+
+
+def test_options_are_kept_as_json_and_a_period_is_refused():
+    stage = PatternFeatures(options={"max_gap": timedelta(days=1)})
+    assert stage.getOrDefault("options") == {"max_gap": "86400s"}
+    with pytest.raises(UsageError, match="Filter the events"):
+        PatternFeatures(options={"until": 4})
 
 
 def test_with_labels_the_patterns_that_tell_them_apart_are_kept(labelled):

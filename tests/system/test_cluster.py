@@ -155,12 +155,10 @@ def test_the_dag_as_the_docs_set_it_up(cluster, airflow_env, tmp_path):
     assert (result / "next_purchases" / "_SUCCESS").exists()
 
 
-def test_a_killed_driver_resumes_with_the_same_command(data, tmp_path, monkeypatch):
+def test_a_killed_driver_resumes_with_the_same_command(data, tmp_path):
     options = flags(min_support="0.1%", output=tmp_path / "result", checkpoint=tmp_path / "passes")
     submit = SPARK_HOME / "bin" / "spark-submit", "--properties-file", ROOT / "conf" / "laptop.conf"
     command = *submit, ROOT / "jobs" / "mine_patterns.py", data / "BMS2.spmf", *options
-    # The properties file chooses a garbage collector, and Java refuses a second.
-    monkeypatch.delenv("JAVA_TOOL_OPTIONS")
     job = run_until("forward, length 3", command)
     kill(job)
     job.communicate()

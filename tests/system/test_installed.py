@@ -7,6 +7,7 @@ import pytest
 
 from commands import flags, run
 from logs import EXAMPLE, EXAMPLE_COLUMNS, ROOT
+from spark_seqpat.kernels import machine_code
 
 pytestmark = pytest.mark.system
 
@@ -28,6 +29,12 @@ def test_installed_outside_the_checkout_it_mines(tmp_path, source):
     run(python, "-m", "pip", "install", "--no-deps", "--ignore-installed", requirement)
 
     here = {"cwd": tmp_path, "env": {k: v for k, v in os.environ.items() if k != "PYSPARK_PYTHON"}}
+    # The kernels are the checkout's, so their machine code serves as the user's cache.
+    (tmp_path / "spark-seqpat").symlink_to(machine_code.shipped_folder())
+    here["env"]["XDG_CACHE_HOME"] = str(tmp_path)
+    assert str(packages) in run(python.with_name("seqpat"), "compile", **here).stderr
+    assert len([*packages.glob(f"spark_seqpat/kernels/{machine_code.FOLDER}/*")]) > 30
+    del here["env"]["XDG_CACHE_HOME"]
     assert (
         str(packages)
         in run(python, "-c", "import spark_seqpat; print(spark_seqpat)", **here).stdout

@@ -54,6 +54,7 @@ function drawTheme([theme, rows]) {
 function showFindings(view) {
   const wanted = parseSearch(view.about);
   byId("findings-matched").replaceChildren(...matchedProducts("about", wanted));
+  if (wanted.length > 1) byId("findings-matched").append(element("p", "note", "A pair is listed once, so its order may be the reverse of what you typed."));
   // A pair is listed in one direction only, so a search finds it in either, and "a + b" does too.
   const fits = (link) => [stepsOf(link), stepsOf(link).reverse(), [stepsOf(link).flat()]].some((steps) => hasSteps(steps, wanted));
   const rows = findings.filter((link) => (!view.theme || String(link.theme) === view.theme) && fits(link));
@@ -61,6 +62,6 @@ function showFindings(view) {
     ? `Only the findings with more than ${counted(data.findingsAbove, "new buyer")} are listed here. The result’s links folder has them all.`
     : "";
   const options = { first: 8, draw: drawFinding, table: () => linkTable(rows), ending };
-  if (view.order === "theme" && !view.theme) showList("findings", view, [...byTheme(rows)], { ...options, first: 4, draw: drawTheme, noun: " themes" });
+  if (view.order === "theme" && !view.theme) showList("findings", view, [...byTheme(rows)], { ...options, first: 4, draw: drawTheme, noun: byTheme(rows).size === 1 ? " theme" : " themes" });
   else showList("findings", view, rows.sort(FINDING_ORDERS[view.order]), options);
 }

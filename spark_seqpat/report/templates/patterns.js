@@ -41,7 +41,7 @@ function showPatterns(view) {
     ? ""
     : (view.sort === "name" ? `Only patterns with more than ${counted(end.freq, "customer")} are sorted by name. ` : `The list ends after ${counted(rows.length, "row")}. `) +
       `This page may lack matches with ${counted(end.freq, "customer")} or fewer. ` +
-      (hasTiers ? "Shorter patterns would come after those; to see them, sort by most customers. " : "") +
+      (hasTiers ? "To see the matches that have fewer steps, sort by most customers. " : "") +
       "The result’s patterns folder has them all.";
   byId("patterns-matched").replaceChildren(...matchedProducts("search", wanted), ...biggestSteps(wanted));
   showList("patterns", view, rows, {

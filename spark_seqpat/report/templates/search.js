@@ -50,6 +50,6 @@ function matchedProducts(box, wanted) {
     const found = [...term.products];
     const choices = found.slice(0, MOST).map((item) => button("chip", data.names[item], () => changeView({ [box]: narrowed(item) }, box)));
     const said = found.length ? `${counted(found.length, "product")}: ` : "no product on this page.";
-    return element("p", "note", `“${term.text}” matches ${said}`, ...choices, found.length > MOST ? " …" : "");
+    return element("p", "note", `${term.isExact ? term.text : `“${term.text}”`} matches ${said}`, ...choices, found.length > MOST ? " …" : "");
   });
 }
