@@ -18,9 +18,10 @@ from spark_seqpat.model.patterns import Patterns
 from spark_seqpat.model.ragged import Ints, Ragged, batches
 from spark_seqpat.model.timing import Timing
 
-# The most litemset numbers in the candidates of one pass. Every Python worker must hold them all.
+# The most steps, over all the candidates of one pass. Every Python worker must hold them all.
 BATCH = 6_000_000
-# Pairs are sieved if there are more items than this, and a block may waive this much of a count.
+# Pairs are sieved if there are more items than this, and if a block's share of half the minimum
+# count is at least this. With less, too few pairs would be held back to pay for a second pass.
 SIEVE_ITEMS, SIEVE_WAIVES = 4096, 2
 
 
@@ -120,6 +121,7 @@ class SupportCounter:
             pairs = self._sieved(step, kernel, arguments, min_count)
             if pairs is None:
                 pairs = self._pairs(step, kernel, arguments, shape, min_count)
+                # In this case `count_ordered` gives only upper bounds.
                 is_rough = self.timing.window and self.timing.counts_baskets
                 if is_rough and kernel is count_ordered and pairs.frequent <= self.limit:
                     pairs = self._recounted(pairs, shape[0], step.phase, kernel, min_count)
@@ -134,9 +136,9 @@ class SupportCounter:
         """Find the frequent pairs in two passes, or return None where one pass is better.
 
         Among many items, nearly all pairs occur once or twice, and sending those counts would take
-        most of the time. So half of the minimum count is shared out among the blocks, and each
-        reports only what exceeds its share. A frequent pair must still reach the other half. The
-        few pairs that do are then counted exactly, as any candidates are.
+        most of the time. So half of the minimum count is shared out among the blocks by their
+        customers, and each reports only what exceeds its share. A frequent pair must still reach
+        the other half. The few pairs that do are then counted exactly, as any candidates are.
         """
         items, half = arguments[0], min_count // 2
         if items <= SIEVE_ITEMS or half < max(1, SIEVE_WAIVES * self.block_count):

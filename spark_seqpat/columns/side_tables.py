@@ -27,7 +27,7 @@ def read_taxonomy(products: DataFrame, options: ReadingOptions) -> pa.Table:
 
 
 def read_offers(offers: DataFrame, options: ReadingOptions, role: str) -> DataFrame:
-    """Return a list of offers as `customer`, `item` and `rank`. The ids are text.
+    """Return a list of offers as `customer`, `item` and `rank`. The ids are text, or bytes.
 
     The list may name its columns as the log does. `role` is the option that gave it: offers to
     `exclude` get a null rank, and those of a list without ranks get 0.
@@ -40,6 +40,8 @@ def read_offers(offers: DataFrame, options: ReadingOptions, role: str) -> DataFr
     cells = [_text(offers, name, option(role)) for name in names]
     refuse_bad_rows(offers, cells, option(role))
     who, what = (F.regexp_replace(blank_as_null(c, ()), FORMULA_GUARD, "") for c in cells)
+    as_given, kind = find_column(offers, names[0], option(role))
+    who = as_given if isinstance(kind, T.BinaryType) else who
     rank = _text(offers, "rank", option(role)) if "rank" in present else F.lit("0")
     rows = offers.select(who.alias("customer"), what.alias("item"), rank.alias("rank"))
     number = "NULL" if role == "exclude" else "coalesce(try_cast(rank AS double), double('inf'))"

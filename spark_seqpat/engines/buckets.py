@@ -33,8 +33,8 @@ def keys_of(buckets: Ints) -> Ints:
 
     Spark partitions by a hash, so with plain numbers two buckets could share a task while a core
     stands idle. Its hash of an int is Murmur3 with the seed 42, whose steps are undone here from
-    the last to the first. With any other hash the result would be the same, and only the tasks
-    uneven.
+    the last to the first. If Spark changed its hash, the result would be the same, and only the
+    tasks uneven.
     """
 
     def divided(values: Any, factor: int) -> Any:
@@ -53,7 +53,7 @@ def keys_of(buckets: Ints) -> Ints:
 
 
 def with_rows_beside(buckets: DataFrame, count: int, rows: DataFrame) -> DataFrame:
-    """Follow the pieces of each of the `count` buckets with parcels of its customers' `rows`."""
+    """Return the pieces of the `count` buckets, and after each bucket its customers' `rows`."""
     dealt = map_batches(rows, partial(_deal_rows, count), DEALT)
     together = buckets.union(dealt.select("key", F.lit(BESIDE), "parcel"))
     return together.repartition(count, "key").sortWithinPartitions("key", "number")

@@ -127,8 +127,8 @@ class _Parts:
     """Implements `Parts` with an RDD of (key, value) pairs."""
 
     def __init__(self, parts: RDD[tuple[int, Any]]) -> None:
-        # The shuffled RDD is cached, so that a second `reduce` reads the first one's shuffle files
-        # and does not count again.
+        # The shuffled RDD object is remembered, so that a second `reduce` reads the first one's
+        # shuffle files and does not count again.
         self._shuffled = cache(partial(parts.partitionBy, partitionFunc=int))
         self.collect = parts.collect
 
@@ -138,7 +138,7 @@ class _Parts:
 
 @contextmanager
 def _persisted(values: Any) -> Iterator[Any]:
-    # The values are byte arrays already, so serialising them again would only cost time.
+    # The values are byte arrays. Any other level would have Java serialise and compress them.
     values.persist(StorageLevel.MEMORY_AND_DISK_DESER)
     try:
         yield values

@@ -1,7 +1,8 @@
 """Python values as rows of a DataFrame: each is pickled, and cut into numbered pieces.
 
 The JVM copies a row many times, which costs several times less for small rows than for large ones.
-The pieces of a value must stay adjacent and in order.
+The pieces of a value must stay adjacent and in order. They all have its `key`, which says what kind
+of chunk or which bucket it is.
 """
 
 from __future__ import annotations
@@ -16,9 +17,11 @@ import pyarrow as pa
 from spark_seqpat.histories.parcels import as_cells
 
 PIECES = "key int, number int, piece binary"
-# A piece is this many bytes, or else so many that every value is a single row.
+# The bytes of a piece. Where rows may not stay in order, as on Spark Connect, values are kept
+# whole.
 SMALL, WHOLE = 1 << 18, 2**31 - 1
-# A row with this number is no piece of the value before it, but a parcel that goes with that value.
+# A row with this `number` is a parcel that goes with the value before it. It sorts after all
+# pieces.
 BESIDE = 2**31 - 1
 
 

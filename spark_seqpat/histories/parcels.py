@@ -6,9 +6,12 @@ its own.
 
 A parcel is a header, followed by a *section* of each array. The header has a uint32 for each
 section: the number of its values times 16, plus the bytes that each value takes. Values take the
-fewest bytes that hold the largest of their array, and none if they are all 0. An Arrow column
-travels as two arrays. The first is 0 for a null, and otherwise the text's length plus 1. The second
-has the bytes of all texts. For numbers, the first marks the nulls and the second has the numbers.
+fewest bytes that hold the largest of their array, and none if they are all 0.
+
+An Arrow column travels as two arrays::
+
+    the texts "tea", null, "a"     4 0 2 (each length plus 1, or 0 for a null)    t e a a
+    the numbers 7, null, 9         0 1 0 (1 marks a null)                         7 0 9
 """
 
 from __future__ import annotations

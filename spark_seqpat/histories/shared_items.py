@@ -18,8 +18,8 @@ from spark_seqpat.model.ragged import Ints, Ragged
 
 # With 0 for any other item, their numbers fit two bytes.
 MOST_SHARED = 2**16 - 1
-# So many tasks of the scan propose a whole table. Later ones propose fewer and fewer items, so that
-# the driver receives only some millions however many tasks there are.
+# So many tasks of the scan each propose up to that many items. Later ones propose fewer and fewer,
+# so that the driver receives only some millions however many tasks there are.
 FULL_PROPOSALS = 4
 
 
@@ -74,6 +74,7 @@ def with_items(baskets: Baskets, shared: pa.Table, others: pa.Table) -> Baskets:
     entries, items = distinct_items(*numbered(listed["item"]), listed["label"])
     if len(used):
         of_others = entries[len(used) :]
+        # A shared item's new row is the number of those in use before it. Code 0 is no item.
         entries = (np.cumsum(is_used, dtype=np.int32) - 1 - is_used[0])[codes]
         entries[codes == 0] = of_others
     return replace(baskets, items=items, contents=Ragged(baskets.contents.starts, entries))

@@ -4,9 +4,10 @@ A basket's bucket follows from its content alone. Dealing in turn would lose or 
 a partition is computed again with its rows in another order.
 
 Spark pays for every pair of a sending and a receiving task, and both grow with the log. So a very
-large log is dealt in two rounds. Take 10,000 buckets as 100 *groups* of 100. The first round deals
-each chunk into the groups only, and the second deals each group's baskets into its 100 buckets. To
-keep tasks small, the senders form 100 *stripes*, and each stripe has its own task for each group.
+large log is dealt in two rounds. Take 6,000 buckets as 100 *groups* of 60. The first round deals
+each chunk into the 100 groups only, and the second deals each group's baskets into its 60 buckets.
+One task could not hold a whole group. So the senders are split into 60 *stripes*, and what one
+stripe sends to one group, which is as much as a bucket, goes to a task of its own.
 """
 
 from __future__ import annotations
@@ -37,6 +38,10 @@ BUCKET = 4_000_000
 BUCKET_BYTES = 80 << 20
 # The most buckets that are dealt to in one round.
 ONE_ROUND = 4096
+# The columns of small numbers in a parcel.
+# By basket: 1 if it has the same customer as the one before, its items beyond the first, and by how
+# many its items exceed its rows. Then, by entry, the codes of `shared_items.as_codes`.
+_NUMBERS = "follows", "more_items", "fewer_rows", "codes"
 
 
 @dataclass(frozen=True)
@@ -128,8 +133,9 @@ class Shuffle:
     def _cut(self, baskets: Baskets, places: Ints, first: int) -> Parcels:
         """Cut baskets into a parcel for each place. `places` says where each customer goes.
 
-        The account of skipped rows goes to the `first` place, whether or not any basket does. In
-        the end it is in bucket 0, and so is counted once whichever buckets are computed again.
+        The account of skipped rows goes to the place numbered `first`, whether or not any basket
+        does. In the last round that is bucket 0, so it is counted once whichever buckets are
+        computed again.
         """
         # Each customer's baskets are made adjacent, so that their id is sent once.
         ranks = np.empty(len(places), np.int32)
@@ -145,9 +151,10 @@ class Shuffle:
         by_entry = dealt.contents.starts[by_basket]
         by_other = np.searchsorted(np.flatnonzero(codes == 0), by_entry)
         news, by_parcel = np.flatnonzero(is_new), np.arange(len(by_basket))
+        # The unit must fit an int64, and is 0 if all times are.
         unit = largest_unit(times := dealt.times.to_numpy()) % 2**63 or 1
         skipped = [pickle.dumps(dealt.skipped)] if dealt.skipped.read else []
-        # These numbers are put so that in many logs they are all 0, and take no room.
+        # These are the first three `_NUMBERS`. In many logs they are all 0, and then take no room.
         counts = ~is_new, lengths - 1, lengths - dealt.rows
         columns = {
             "customers": (
@@ -159,6 +166,7 @@ class Shuffle:
             "times": (pa.array(times // unit), by_basket),
             "unit": (pa.repeat(unit, len(numbers)), by_parcel),
             "baskets": (pa.array(np.diff(by_basket)), by_parcel),
+            # Only the first parcel gets the account.
             "skipped": (pa.array(skipped, pa.binary()), by_parcel.clip(max=len(skipped))),
             **{
                 name: (pa.array(values.astype(np.int32, copy=False)), by_basket)
@@ -169,11 +177,6 @@ class Shuffle:
             "values": (None if dealt.values is None else pa.array(dealt.values), by_entry),
         }
         return Parcels(numbers, parcels.cut({name: columns[name] for name in self._parcel_types}))
-
-
-# By basket: 1 if it has the same customer as the one before, its items beyond the first, and by how
-# many its items exceed its rows. Then, by entry, the codes of `shared_items.as_codes`.
-_NUMBERS = "follows", "more_items", "fewer_rows", "codes"
 
 
 def _history_hashes(baskets: Baskets) -> Hashes:

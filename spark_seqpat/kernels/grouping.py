@@ -59,9 +59,10 @@ def taken(lists: Ragged, rows: Ints) -> Ragged:
 
 @kernel
 def _numbered(values: Ints) -> tuple[Ints, Ints]:
-    """Work out `numbered` for int64 values, with a hash table that grows when it is half full.
+    """Work out `numbered` for int64 values, with a hash table that is rebuilt as it fills.
 
-    A slot holds a place in `distinct`, or -1. Slots are small, so that more of them stay in cache.
+    A slot holds a place in `distinct`, or -1. Whenever half of the slots are taken, the table is
+    made four times as large. Slots are small, so that more of them stay in cache.
     """
     places, distinct = np.empty(len(values), np.int32), np.empty(len(values), np.int64)
     bits, size, row = 10, 0, 0
@@ -100,7 +101,11 @@ def _slot(value: Index, shift: Index) -> Index:
 
 @kernel
 def _grouped(groups: Ints, count: int) -> tuple[Ints, Ints]:
-    """Return the two arrays of `grouped`. This is a counting sort."""
+    """Return the two arrays of `grouped`. This is a counting sort.
+
+    A group's size is counted two places on. After summing, `starts[group + 1]` is then the group's
+    next free place, and once all rows are placed it has become the start of the next group.
+    """
     starts = np.zeros(count + 2, np.int64)
     for group in groups:
         starts[np.uintp(group + 2)] += 1

@@ -1,8 +1,9 @@
 """Keeping compiled kernels in files that can be shipped with the package.
 
 Numba's own cache is not read from a zip or from a folder that is read-only, which is how clusters
-hold a package. Here each compiled form is one file, named by a hash of all that it depends on. So
-it is found wherever the package lies, and the code for several processors can lie side by side.
+hold a package. Here the code for one kernel and one set of argument types is one file. Its name is
+a hash of those types, the kernel's source file, the processor and the versions. So it is found
+wherever the package lies, and the code for several processors can lie side by side.
 """
 
 from __future__ import annotations
@@ -28,6 +29,7 @@ from spark_seqpat import __version__
 # The folder within this package. Tools already know to leave `__pycache__` out of version control.
 FOLDER = "__pycache__/machine_code"
 # The name and the content of every file that this process has loaded or compiled.
+# `seqpat compile` and scripts/make_zip.py ship these.
 in_use: dict[str, bytes] = {}
 
 

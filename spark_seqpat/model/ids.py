@@ -97,6 +97,7 @@ def refuse_rounded(example: str | None) -> None:
 def places_in(ids: pa.Array, known: pa.Array) -> Ints:
     """Return each id's place among the known ones, or -1. The number 7 is the text "7"."""
     if ids.type != known.type:
-        ids, known = ids.cast(pa.string()), known.cast(pa.string())
+        kind = pa.binary() if pa.binary() in (ids.type, known.type) else pa.string()
+        ids, known = (a if a.type == kind else a.cast(pa.string()).cast(kind) for a in (ids, known))
     places: Ints = pc.index_in(id_keys(ids), id_keys(known)).fill_null(-1).to_numpy().copy()
     return places

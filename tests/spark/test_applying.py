@@ -130,3 +130,11 @@ def test_sequences_need_a_customer_column_wherever_customers_are_named(spark):
             call(df)
     matches = mine(df, sequence="s", customer="id", min_count=2).match(df)
     assert sorted(row.customer for row in matches.collect()) == ["x", "y", "z"]
+
+
+def test_customers_whose_ids_are_bytes_can_be_excluded(spark):
+    rows = [(bytes([255, customer]), t, "ab"[t]) for customer in range(4) for t in (0, 1)]
+    log = frame(spark, rows, "customer binary, time int, item string")
+    exclude = frame(spark, [(bytes([255, 2]), "a")], "customer binary, item string")
+    offers = mine(log, **COLUMNS, min_count=2).predict(log, exclude=exclude).where("item = 'a'")
+    assert sorted(row.customer[1] for row in offers.collect()) == [0, 1, 3]
