@@ -222,7 +222,7 @@ class Result:
         Args:
             df: A table with the columns of the log that was mined, or what `prepare` made of one.
             patterns: Ids, or texts such as "a + b -> c | d" of any items, where `|` means either.
-            By default, all of this     result's patterns.
+                By default, all of this result's patterns.
 
         Returns:
             The `customer`, the `pattern` and its id, and the `times` of the steps in the match that
@@ -236,11 +236,8 @@ class Result:
             True
         """
         names = [patterns] if isinstance(patterns, str) else patterns
-        with self._matching(df, names, self._asked(MatchArguments, given)) as (
-            histories,
-            _,
-            wanted,
-        ):
+        asked = self._asked(MatchArguments, given)
+        with self._matching(df, names, asked) as (histories, _, wanted):
             matches: DataFrame = match(histories, wanted)
         return matches
 
